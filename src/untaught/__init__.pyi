@@ -1,0 +1,9 @@
+from .cluster.kmeans import KMeans as KMeans
+from .core.errors import InputError as InputError
+from .core.model_file import load as load
+from .core.threads import limit_threads as limit_threads
+from .jobs.explore import explore as explore
+from .tables.encoder import TableEncoder as TableEncoder
+from .tables.read import read_table as read_table
+
+__version__: str

@@ -1,0 +1,135 @@
+"""Publishes a job's files to a result folder, all together, sparing every file of the user's.
+
+The hidden folder `.untaught` inside it holds a lock, the checksums of the files that were written
+here, and the work in progress.
+"""
+
+import hashlib
+import json
+import os
+import shutil
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock
+
+from untaught.core.atomic import explain_write_errors, flush_to_disk, write_atomic
+from untaught.core.errors import InputError
+from untaught.core.folder_swap import WORK, is_swap_link, settle, swap
+
+RESULT_FILES = ("model.untaught", "report.html", "rows.csv", "summary.json")
+
+_LOCK_WAIT_SECONDS = 600
+
+# File name -> checksums. There are two while a new result takes the place of the old.
+Record = dict[str, list[str]]
+
+
+def check_destination(
+    path: str | os.PathLike[str],
+    inputs: Iterable[str | os.PathLike[str]] = (),
+    names: Collection[str] = RESULT_FILES,
+) -> None:
+    """Refuse, before the long work, a folder that cannot take the files `names`. Writes nothing."""
+    folder = Path(path)
+    with explain_write_errors(folder):
+        nearest = next(p for p in (folder, *folder.absolute().parents) if os.path.lexists(p))
+        if not nearest.is_dir():
+            raise InputError(f"{nearest} is not a folder. Choose another place for the result.")
+        if not os.access(nearest, os.W_OK | os.X_OK):
+            raise InputError(f"No permission to write in {nearest}. Choose another folder.")
+        if not folder.is_dir():
+            return
+        ours = _our_files(folder)
+        targets = [folder / name for name in {*names, *ours} if (folder / name).exists()]
+        for source in filter(os.path.exists, inputs):
+            if any(target.samefile(source) for target in targets):
+                raise InputError(
+                    f"The result would replace its own input, {source}. Choose another folder."
+                )
+        _refuse_to_overwrite(folder, names, ours)
+
+
+@contextmanager
+def result_folder(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Yield an empty folder to write files in. If the block succeeds, they replace the result.
+
+    Another run into the same folder waits until the block ends, so do the long work before it.
+    """
+    folder = Path(path)
+    check_destination(folder, names=())
+    work = folder.absolute() / WORK
+    with explain_write_errors(folder):
+        work.mkdir(parents=True, exist_ok=True)
+        with FileLock(work / "lock", timeout=_LOCK_WAIT_SECONDS):
+            staging = work / "staging"
+            settle(work.parent)  # An earlier run may have been killed.
+            shutil.rmtree(staging, ignore_errors=True)
+            staging.mkdir()
+            try:
+                yield staging
+                _publish(staging, work.parent)
+            finally:
+                shutil.rmtree(staging, ignore_errors=True)
+
+
+def _publish(staging: Path, folder: Path) -> None:
+    new = {file.name: _checksum(file) for file in staging.iterdir()}
+    old = _our_files(folder)
+    _refuse_to_overwrite(folder, new, old)
+    for name in new:
+        if name in old:  # A private file stays private.
+            shutil.copymode(folder / name, staging / name)
+            (staging / name).chmod((staging / name).stat().st_mode | 0o200)
+        flush_to_disk(staging / name)
+    _write_record(folder, old, new)
+    swap(folder, staging, old)
+
+
+def _refuse_to_overwrite(folder: Path, names: Iterable[str], ours: Collection[str]) -> None:
+    for file in sorted(folder / name for name in names if name not in ours):
+        if os.path.lexists(file) and not _is_ours(file):
+            why = "has changed since untaught wrote it"
+            if file.name not in _read_record(folder):
+                why = "was not written by untaught"
+            raise InputError(
+                f"{file} {why}, so it will not be replaced. Move it, or choose another folder."
+            )
+
+
+def _is_ours(file: Path) -> bool:
+    """Look again: outside the lock, another run may have published in the meantime."""
+    return is_swap_link(file) or file.name in _our_files(file.parent)
+
+
+def _our_files(folder: Path) -> dict[str, str]:
+    """The checksums of the files that untaught wrote here, and that nobody has changed since."""
+    record = _read_record(folder)
+    found = {
+        file.name: _checksum(file)
+        for file in folder.iterdir()
+        if file.name in record and file.is_file() and (is_swap_link(file) or not file.is_symlink())
+    }
+    return {name: checksum for name, checksum in found.items() if checksum in record[name]}
+
+
+def _read_record(folder: Path) -> Record:
+    try:
+        record = json.loads((folder / WORK / "written.json").read_bytes())
+        return {name: list(checksums) for name, checksums in record.items()}
+    except (FileNotFoundError, ValueError, TypeError, AttributeError):
+        return {}  # Without a record every file counts as the user's, which is the safe side.
+
+
+def _write_record(folder: Path, *results: dict[str, str]) -> None:
+    record: Record = {}
+    for result in results:
+        for name, checksum in sorted(result.items()):
+            record.setdefault(name, []).append(checksum)
+    write_atomic(folder / WORK / "written.json", json.dumps(record).encode())
+
+
+def _checksum(file: Path) -> str:
+    with file.open("rb") as opened:
+        return hashlib.file_digest(opened, "sha256").hexdigest()
