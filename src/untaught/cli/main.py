@@ -1,6 +1,5 @@
 """The `untaught` command, and how it ends: 0 done, 2 bad input or usage, 130 interrupted."""
 
-import os
 import sys
 import warnings
 from collections.abc import Sequence
@@ -56,7 +55,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except MemoryError:
         return _fail("Out of memory. Close other programs, or use fewer rows or columns.")
     except OSError as error:
-        _drop_unwritable_output()
         where = f"{error.filename}: " if error.filename else ""
         return _fail(f"{where}{error.strerror or error}")
 
@@ -69,11 +67,3 @@ def _fail(message: str) -> int:
 def _show_warning(message: Warning | str, *details: object, **more: object) -> None:
     # `print` finds the stream that Rich puts in place while it draws bars.
     print(f"Warning: {one_line(' '.join(str(message).split()))}", file=sys.stderr)
-
-
-def _drop_unwritable_output() -> None:
-    """Keep Python from failing a second time, at exit, on output for a full disk."""
-    try:
-        sys.stdout.flush()
-    except OSError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

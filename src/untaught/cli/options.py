@@ -86,6 +86,6 @@ def print_result(text: str, summary: dict[str, Any], *, as_json: bool) -> None:
     if as_json:
         import json
 
-        click.echo(json.dumps(summary, indent=2, allow_nan=False))
+        terminal.echo(json.dumps(summary, indent=2, allow_nan=False))
     elif not click.get_current_context().meta.get("untaught.quiet"):
         terminal.echo(text)

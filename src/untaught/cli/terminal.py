@@ -1,6 +1,8 @@
 """Prints lines that may hold users' text, which must never steer the terminal."""
 
+import os
 import re
+import sys
 
 import click
 
@@ -15,4 +17,10 @@ def one_line(text: str) -> str:
 
 def echo(text: str, *, err: bool = False) -> None:
     """Print `text`, keeping its line breaks and spelling out any other control character."""
-    click.echo("\n".join(map(one_line, text.split("\n"))), err=err)
+    try:
+        click.echo("\n".join(map(one_line, text.split("\n"))), err=err)
+    except OSError as error:
+        # Python would try the unwritten rest again at exit, and complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), (sys.stderr if err else sys.stdout).fileno())
+        if not isinstance(error, BrokenPipeError):  # A reader such as `head` has seen enough.
+            raise

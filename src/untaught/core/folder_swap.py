@@ -29,8 +29,10 @@ def swap(folder: Path, staging: Path, old_names: Collection[str]) -> None:
             for name in old_names:
                 os.replace(folder / name, work / "old" / name)
             os.replace(staging, work / "new")
-    finally:
         settle(folder)
+    except BaseException:
+        settle(folder)
+        raise
 
 
 def settle(folder: Path) -> None:
@@ -39,9 +41,9 @@ def settle(folder: Path) -> None:
     current, old, new = work / "current", work / "old", work / "new"
     source = current if current.is_symlink() else new if new.exists() else old
     for file in list(source.iterdir()) if source.is_dir() else ():
-        if is_swap_link(folder / file.name) or not os.path.lexists(folder / file.name):
+        if _is_swap_link(folder / file.name) or not os.path.lexists(folder / file.name):
             os.replace(file, folder / file.name)
-    for file in filter(is_swap_link, list(folder.iterdir())):
+    for file in filter(_is_swap_link, list(folder.iterdir())):
         file.unlink()
     # In this order, an interruption here cannot make the next call pick another source.
     for leftover in (old, new):
@@ -51,7 +53,7 @@ def settle(folder: Path) -> None:
         link.unlink(missing_ok=True)
 
 
-def is_swap_link(file: Path) -> bool:
+def _is_swap_link(file: Path) -> bool:
     """Whether `file` is a link that stands in for a result file during a swap."""
     try:
         return file.readlink() == Path(WORK, "current", file.name)

@@ -8,15 +8,16 @@ import hashlib
 import json
 import os
 import shutil
+import stat
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from filelock import FileLock
 
 from untaught.core.atomic import explain_write_errors, flush_to_disk, write_atomic
 from untaught.core.errors import InputError
-from untaught.core.folder_swap import WORK, is_swap_link, settle, swap
+from untaught.core.folder_swap import WORK, settle, swap
 
 RESULT_FILES = ("model.untaught", "report.html", "rows.csv", "summary.json")
 
@@ -31,24 +32,21 @@ def check_destination(
     inputs: Iterable[str | os.PathLike[str]] = (),
     names: Collection[str] = RESULT_FILES,
 ) -> None:
-    """Refuse, before the long work, a folder that cannot take the files `names`. Writes nothing."""
+    """Refuse, before the long work, a folder that cannot take the files `names`."""
     folder = Path(path)
     with explain_write_errors(folder):
-        nearest = next(p for p in (folder, *folder.absolute().parents) if os.path.lexists(p))
-        if not nearest.is_dir():
-            raise InputError(f"{nearest} is not a folder. Choose another place for the result.")
-        if not os.access(nearest, os.W_OK | os.X_OK):
-            raise InputError(f"No permission to write in {nearest}. Choose another folder.")
+        _require_writable(folder)
         if not folder.is_dir():
             return
-        ours = _our_files(folder)
-        targets = [folder / name for name in {*names, *ours} if (folder / name).exists()]
-        for source in filter(os.path.exists, inputs):
-            if any(target.samefile(source) for target in targets):
-                raise InputError(
-                    f"The result would replace its own input, {source}. Choose another folder."
-                )
-        _refuse_to_overwrite(folder, names, ours)
+        with _locked(folder) if (folder / WORK).is_dir() else nullcontext():
+            ours = _our_files(folder)
+            targets = [folder / name for name in {*names, *ours} if (folder / name).exists()]
+            for source in filter(os.path.exists, inputs):
+                if any(target.samefile(source) for target in targets):
+                    raise InputError(
+                        f"The result would replace its own input, {source}. Choose another folder."
+                    )
+            _refuse_to_overwrite(folder, names, ours)
 
 
 @contextmanager
@@ -57,21 +55,35 @@ def result_folder(path: str | os.PathLike[str]) -> Iterator[Path]:
 
     Another run into the same folder waits until the block ends, so do the long work before it.
     """
-    folder = Path(path)
-    check_destination(folder, names=())
-    work = folder.absolute() / WORK
-    with explain_write_errors(folder):
-        work.mkdir(parents=True, exist_ok=True)
-        with FileLock(work / "lock", timeout=_LOCK_WAIT_SECONDS):
-            staging = work / "staging"
-            settle(work.parent)  # An earlier run may have been killed.
-            shutil.rmtree(staging, ignore_errors=True)
+    folder = Path(path).absolute()
+    staging = folder / WORK / "staging"
+    with explain_write_errors(path):
+        _require_writable(Path(path))
+        staging.parent.mkdir(parents=True, exist_ok=True)
+        with _locked(folder):
             staging.mkdir()
             try:
                 yield staging
-                _publish(staging, work.parent)
+                _publish(staging, folder)
             finally:
                 shutil.rmtree(staging, ignore_errors=True)
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """Have the folder to ourselves, cleared of whatever a killed run left."""
+    with FileLock(folder / WORK / "lock", timeout=_LOCK_WAIT_SECONDS):
+        settle(folder)
+        shutil.rmtree(folder / WORK / "staging", ignore_errors=True)
+        yield
+
+
+def _require_writable(folder: Path) -> None:
+    nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
+    if not nearest.is_dir():
+        raise InputError(f"{nearest} is not a folder. Choose another place for the result.")
+    if not os.access(nearest, os.W_OK | os.X_OK):
+        raise InputError(f"No permission to write in {nearest}. Choose another folder.")
 
 
 def _publish(staging: Path, folder: Path) -> None:
@@ -80,8 +92,7 @@ def _publish(staging: Path, folder: Path) -> None:
     _refuse_to_overwrite(folder, new, old)
     for name in new:
         if name in old:  # A private file stays private.
-            shutil.copymode(folder / name, staging / name)
-            (staging / name).chmod((staging / name).stat().st_mode | 0o200)
+            (staging / name).chmod(stat.S_IMODE((folder / name).stat().st_mode) | stat.S_IWUSR)
         flush_to_disk(staging / name)
     _write_record(folder, old, new)
     swap(folder, staging, old)
@@ -89,7 +100,7 @@ def _publish(staging: Path, folder: Path) -> None:
 
 def _refuse_to_overwrite(folder: Path, names: Iterable[str], ours: Collection[str]) -> None:
     for file in sorted(folder / name for name in names if name not in ours):
-        if os.path.lexists(file) and not _is_ours(file):
+        if os.path.lexists(file):
             why = "has changed since untaught wrote it"
             if file.name not in _read_record(folder):
                 why = "was not written by untaught"
@@ -98,18 +109,13 @@ def _refuse_to_overwrite(folder: Path, names: Iterable[str], ours: Collection[st
             )
 
 
-def _is_ours(file: Path) -> bool:
-    """Look again: outside the lock, another run may have published in the meantime."""
-    return is_swap_link(file) or file.name in _our_files(file.parent)
-
-
 def _our_files(folder: Path) -> dict[str, str]:
     """The checksums of the files that untaught wrote here, and that nobody has changed since."""
     record = _read_record(folder)
     found = {
         file.name: _checksum(file)
         for file in folder.iterdir()
-        if file.name in record and file.is_file() and (is_swap_link(file) or not file.is_symlink())
+        if file.name in record and file.is_file() and not file.is_symlink()
     }
     return {name: checksum for name, checksum in found.items() if checksum in record[name]}
 

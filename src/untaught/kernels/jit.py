@@ -10,7 +10,6 @@ import pickle
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, TypeVar, cast, overload
@@ -31,6 +30,18 @@ from untaught.core.errors import InputError
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _SEAL_BYTES = 32
+
+# Types and overloads reach a kernel without being named in it. They all live in this folder.
+_SHARED_SOURCES = [
+    hashlib.sha256(path.read_bytes()).digest()
+    for path in sorted(Path(__file__).parent.glob("[!.]*.py"))
+]
+_INNER: dict[str, Any] = {
+    "error_model": "numpy",
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+    "_nrt": False,
+}
 
 
 @overload
@@ -55,11 +66,23 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
     return decorate if function is None else decorate(function)
 
 
+def inner(function: Function) -> Function:
+    """Compile a function that only kernels call. It cannot allocate, and so it counts no
+    references, which would cost an atomic operation for each array on each call."""
+    return cast(Function, numba.njit(**_INNER)(function))
+
+
+def inlined(function: Function) -> Function:
+    """Like `inner`, and merged into its callers, so that vectors stay in registers."""
+    return cast(Function, numba.njit(forceinline=True, **_INNER)(function))
+
+
 class _DiskCache(NullCache):
     """One file per kernel, signature and CPU, sealed with a hash of its code and its sources."""
 
     def __init__(self, function: FunctionType) -> None:
         self._function = function
+        _source_digest(function)  # Now: by the first call, an upgrade may have replaced the file.
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         paths = self._paths(sig, target_context)
@@ -92,7 +115,7 @@ class _DiskCache(NullCache):
         """Where this variant may be kept, best first."""
         function = self._function
         source = Path(function.__code__.co_filename)
-        if not source.is_file():  # Typed at a prompt: nothing would tell when it changes.
+        if not _source_digest(function):  # Typed at a prompt: nothing would tell when it changes.
             return []
         variant = _digest(
             function.__module__,
@@ -108,7 +131,7 @@ class _DiskCache(NullCache):
         return [source.parent / "__pycache__" / name, user_cache_path("untaught") / name]
 
     def _seal(self, path: Path, code: bytes) -> bytes:
-        sources = _digest(path.name, _shared_sources(), _ingredients(self._function, set()))
+        sources = _digest(path.name, _SHARED_SOURCES, _ingredients(self._function, set()))
         return hashlib.sha256(sources + code).digest()
 
 
@@ -122,7 +145,7 @@ def _ingredients(function: FunctionType, seen: set[FunctionType]) -> list[object
         if module.__name__.partition(".")[0] not in ("numpy", "numba"):
             values += [vars(module)[name] for name in names if name in vars(module)]
 
-    found: list[object] = [_file_digest(function.__code__.co_filename)]
+    found: list[object] = [_source_digest(function)]
     for value in values:
         if callee := _python_function(value):
             found += [] if callee in seen else _ingredients(callee, seen)
@@ -154,15 +177,13 @@ def _describe(value: Any) -> object:
     return value
 
 
-@cache
-def _shared_sources() -> list[bytes]:
-    # Types and overloads reach a kernel without being named in it; they all live in this folder.
-    return [_file_digest(str(path)) for path in sorted(Path(__file__).parent.glob("*.py"))]
-
-
-@cache
-def _file_digest(path: str) -> bytes:
-    return hashlib.sha256(Path(path).read_bytes()).digest() if os.path.isfile(path) else b""
+def _source_digest(function: FunctionType) -> bytes:
+    """The hash of the function's file, as it was when first asked for."""
+    if "_source_digest" not in vars(function):
+        path = Path(function.__code__.co_filename)
+        digest = hashlib.sha256(path.read_bytes()).digest() if os.path.isfile(path) else b""
+        vars(function)["_source_digest"] = digest
+    return bytes(vars(function)["_source_digest"])
 
 
 def _digest(*parts: object) -> bytes:
