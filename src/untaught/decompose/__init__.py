@@ -1,0 +1,1 @@
+"""Linear reductions of many columns to a few."""

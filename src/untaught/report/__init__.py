@@ -1,0 +1,1 @@
+"""Shows findings: one offline HTML page, or text for a terminal."""

@@ -1,0 +1,1 @@
+"""Reads tables, turns their columns into features, and writes rows back out."""
