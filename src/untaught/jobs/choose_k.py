@@ -15,7 +15,8 @@ from untaught.core.errors import InputError
 MAX_K = 10
 SEARCH_ROWS = 20_000
 SILHOUETTE_ROWS = 2_000
-_CHANCE_DRAWS = 3
+# How far a silhouette must exceed the best that chance gave.
+_MARGIN = 0.04
 
 
 @dataclass(frozen=True)
@@ -59,9 +60,7 @@ def choose_k(features: Array, k: int | None, seed: int) -> Choice:
     chosen = k or max(scores, key=scores.__getitem__, default=1)
     score = scores.get(chosen)
     chance = None if score is None else _chance_silhouette(scored, chosen, seed)
-    # Small samples score well by luck, so they must win by more.
-    margin = 0.02 + 0.6 / np.sqrt(len(scored))
-    distinct_groups = score is not None and chance is not None and score > chance + margin
+    distinct_groups = score is not None and chance is not None and score > chance + _MARGIN
     return Choice(
         k=chosen,
         verdict="groups" if distinct_groups else "slices" if chosen > 1 else "none",
@@ -89,7 +88,7 @@ def silhouette(distances: Array, labels: Array) -> float | None:
 
 
 def _chance_silhouette(rows: Array, k: int, seed: int) -> float:
-    """What k-means scores on look-alike tables that hold no groups: the higher of two kinds.
+    """The best that k-means scores on two kinds of look-alike tables that hold no groups.
 
     Shuffled columns keep each column's skew; an even cloud keeps the columns' correlations.
     """
@@ -102,10 +101,11 @@ def _chance_silhouette(rows: Array, k: int, seed: int) -> float:
         labels = KMeans(size, random_state=seed).fit(table.astype(rows.dtype)).labels_
         return silhouette(squareform(pdist(table)), labels) or 0.0
 
-    draws = range(_CHANCE_DRAWS)
+    # Small tables vary more by luck, and cost less to draw.
+    draws = range(min(max(3000 // len(rows), 2), 20))
     shuffled = [score(random.permuted(rows, axis=0)) for _ in draws]
     even = [score(random.uniform(size=(len(rows), len(spreads))) * spreads) for _ in draws]
-    return float(max(np.mean(shuffled), np.mean(even)))
+    return max(shuffled + even)
 
 
 def _count_distinct(rows: Array, enough: int) -> int:

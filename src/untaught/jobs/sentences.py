@@ -20,7 +20,7 @@ def about_groups(summary: Mapping[str, Any]) -> list[str]:
     if score is not None:
         sentences.append(
             f"Their silhouette is {score:.2f} out of 1; look-alike tables without groups score "
-            f"{chance:.2f}."
+            f"up to {chance:.2f}."
         )
     return sentences
 

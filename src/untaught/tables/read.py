@@ -80,13 +80,16 @@ def _read_file(path: Path) -> pl.DataFrame:
         ) from error
     except pl.exceptions.PolarsError as error:
         cause = str(error).partition("\n")[0][:200]
-        raise InputError(f"Cannot read {path} as comma-separated or Parquet: {cause}.") from error
+        raise InputError(
+            f"Cannot read {path}: {cause}. Give a Parquet file, or a CSV file whose first line "
+            "names every column, separated by commas."
+        ) from error
 
 
 def _from_frame(frame: Any) -> pl.DataFrame:
     if isinstance(frame, np.ndarray) and frame.ndim == 2:
         return pl.from_numpy(frame, orient="row")
     try:
-        return nw.from_native(frame, eager_only=True).to_polars()
+        return pl.DataFrame(nw.from_native(frame, eager_only=True).to_polars())
     except (TypeError, ValueError) as error:
         raise InputError(f"Expected a path, or a pandas, Polars or Arrow frame: {error}") from error
