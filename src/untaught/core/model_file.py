@@ -40,7 +40,7 @@ class Saved:
         """`require` the shapes and index ranges that kernels rely on: they do not check bounds."""
 
 
-def require(condition: bool, what: str) -> None:
+def require(condition: object, what: str) -> None:
     """Refuse the model being loaded unless `condition` holds. `what` names the thing checked."""
     if not condition:
         raise ValueError(f"it fails the check on {what}")
