@@ -15,6 +15,7 @@ KINDS = {
     "ExploreModel": "untaught.jobs.explore_model",
     "KMeans": "untaught.cluster.kmeans",
     "PCA": "untaught.decompose.pca",
+    "Reading": "untaught.tables.read",
     "TableEncoder": "untaught.tables.encoder",
 }
 

@@ -1,95 +1,140 @@
-"""Reads a file or a user's frame into a `Table`."""
+"""Reads a file or a user's frame into a `Table`: first its cells, then their values."""
 
 import os
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import narwhals as nw
-import numpy as np
 import polars as pl
 
 from untaught.core.errors import InputError
+from untaught.tables.cells import Hints, check_size, name_key
+from untaught.tables.frames import from_frame
+from untaught.tables.sources import from_file
+from untaught.tables.values import ColumnFormat, parse_values
 
-MISSING_WORDS = ["", "NA", "N/A", "NaN", "nan", "null", "NULL"]
-# Digits that a number could not give back: leading zeros, or more than 64 bits.
-_CODE = r"^(0\d+|\d{19,})$"
+
+@dataclass(frozen=True)
+class Reading:
+    """How a table was read, so that the next one like it can be read the same way."""
+
+    columns: tuple[str, ...]
+    header: bool
+    encoding: str | None
+    sheet: str | None
+    formats: dict[str, ColumnFormat]
 
 
 @dataclass(frozen=True)
 class Table:
-    """The same rows twice: `cells` as the user typed them, `values` with numbers parsed."""
+    """The same rows twice: `cells` as the user typed them, and their `values`.
+
+    `notes` tell what was skipped or assumed, and `column_notes` do so for columns of `values`.
+    """
 
     name: str
+    path: Path | None
     cells: pl.DataFrame
     values: pl.DataFrame
-    path: Path | None = None
+    notes: list[str]
+    column_notes: dict[str, list[str]]
+    reading: Reading
 
 
-def read_table(source: Any) -> Table:
-    """Read a CSV or Parquet file, a pandas, Polars or Arrow frame, or a 2-D array."""
+def read_table(
+    source: Any,
+    *,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    header: bool | None = None,
+    decimal: str | None = None,
+    date_order: str | None = None,
+) -> pl.DataFrame:
+    """Read a table as people save it, and return its typed values as a Polars frame.
+
+    Parameters
+    ----------
+    source : a path (CSV, TSV, Excel, Parquet, Arrow, JSON Lines, .npy; gzipped or not), "-" for
+        standard input, an open file, a pandas, Polars or Arrow frame, or a 2-D array or list.
+    sheet : a worksheet's name, or its number from 1. Default: the first that holds a table.
+    encoding : the encoding of a text file. Default: UTF-8.
+    separator, header, decimal, date_order : the character between cells, whether a row names the
+        columns, the decimal mark, and the order of a date's parts. Default: told from the table.
+
+    >>> read_table([["city", "rent"], ["Oslo", "1 250,50"]]).row(0)
+    ('Oslo', 1250.5)
+    """
+    return load_table(
+        source,
+        sheet=sheet,
+        encoding=encoding,
+        separator=separator,
+        header=header,
+        decimal=decimal,
+        date_order=date_order,
+    ).values
+
+
+def load_table(
+    source: Any,
+    *,
+    like: Reading | None = None,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    header: bool | None = None,
+    decimal: str | None = None,
+    date_order: str | None = None,
+) -> Table:
+    """`read_table` with the cells and notes kept. `like` is the reading of an earlier table."""
     if isinstance(source, Table):
         return source
-    if isinstance(source, str | os.PathLike):
-        path = Path(source)
-        name, cells = path.name, _read_file(path)
+    hints = Hints(sheet, encoding, separator, header)
+    if like:
+        hints = hints._replace(
+            fitted_columns=like.columns,
+            fitted_header=like.header,
+            fitted_encoding=like.encoding,
+            fitted_sheet=like.sheet,
+        )
+    path = None
+    if hasattr(source, "read") and callable(source.read):
+        name = "the table"
+        found = from_file(source, name, hints)
+    elif not isinstance(source, str | os.PathLike):
+        name = "the table"
+        found = from_frame(source, name, hints)
+    elif os.fspath(source) == "-":
+        name = "standard input"
+        found = from_file(None, name, hints)
     else:
-        path, name, cells = None, "the table", _from_frame(source)
-    if cells.is_empty():
-        raise InputError(f"{name} has no rows.")
-    values = pl.DataFrame({column.name: _typed(column) for column in cells})
-    return Table(name, cells, values, path and path.resolve())
+        path = Path(os.path.expanduser(source))
+        name = path.name or str(path)
+        found = from_file(path, name, hints)
+    check_size(found.frame, name, found.line_of)
+
+    cells = found.frame
+    parsed = parse_values(
+        cells.rename(_fitted_spellings(cells.columns, like.columns)) if like else cells,
+        name=name,
+        decimal=decimal,
+        date_order=date_order,
+        known=like.formats if like else {},
+        separator=found.separator,
+        line_of=found.line_of,
+    )
+    values = parsed.values
+    reading = Reading(tuple(values.columns), found.header, encoding, found.sheet, parsed.formats)
+    return Table(name, path and path.resolve(), cells, values, found.notes, parsed.notes, reading)
 
 
-def parse_numbers(column: pl.Series) -> tuple[pl.Series, int | None]:
-    """A column as floats with gaps as null, and the index of its first cell that is no number."""
-    if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null):
-        return column.cast(pl.Float64), None
-    if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
-        return pl.Series(column.name, dtype=pl.Float64), 0
-    text = column.cast(pl.String).str.strip_chars()
-    numbers = text.cast(pl.Float64, strict=False)
-    unread = (numbers.is_null() & ~text.is_in(MISSING_WORDS)).arg_true()
-    return numbers, unread[0] if len(unread) else None
-
-
-def _typed(column: pl.Series) -> pl.Series:
-    if column.dtype != pl.String:
-        return column
-    numbers, first_unread = parse_numbers(column)
-    if first_unread is not None or column.str.contains(_CODE).any():
-        return column
-    whole = column.cast(pl.Int64, strict=False)
-    return whole if whole.null_count() == numbers.null_count() else numbers
-
-
-def _read_file(path: Path) -> pl.DataFrame:
-    try:
-        content = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    try:
-        if content.startswith(b"PAR1") and content.endswith(b"PAR1"):
-            return pl.read_parquet(content)
-        content.decode("utf-8")
-        return pl.read_csv(content.rstrip(b"\r\n"), infer_schema=False)
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise InputError(
-            f"Line {line} of {path} is not UTF-8 text. Save the table as CSV UTF-8 or Parquet."
-        ) from error
-    except pl.exceptions.PolarsError as error:
-        cause = str(error).partition("\n")[0][:200]
-        raise InputError(
-            f"Cannot read {path}: {cause}. Give a Parquet file, or a CSV file whose first line "
-            "names every column, separated by commas."
-        ) from error
-
-
-def _from_frame(frame: Any) -> pl.DataFrame:
-    if isinstance(frame, np.ndarray) and frame.ndim == 2:
-        return pl.from_numpy(frame, orient="row")
-    try:
-        return pl.DataFrame(nw.from_native(frame, eager_only=True).to_polars())
-    except (TypeError, ValueError) as error:
-        raise InputError(f"Expected a path, or a pandas, Polars or Arrow frame: {error}") from error
+def _fitted_spellings(names: list[str], fitted: tuple[str, ...]) -> dict[str, str]:
+    """Pair the names that differ only in letter case and spacing, where one pairing is possible."""
+    exact = set(names) & set(fitted)
+    loose = [name for name in names if name not in exact]
+    wanted = [name for name in fitted if name not in exact]
+    offers, demands = Counter(map(name_key, loose)), Counter(map(name_key, wanted))
+    spelling = {key: name for name in wanted if offers[key := name_key(name)] == demands[key] == 1}
+    return {name: spelling[name_key(name)] for name in loose if name_key(name) in spelling}
