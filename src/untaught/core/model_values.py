@@ -12,8 +12,12 @@ from untaught.core.errors import InputError
 
 # Every class that a model file may hold, and its module: `Saved` classes, dataclasses, NamedTuples.
 KINDS = {
+    "ColumnFormat": "untaught.tables.formats",
     "ExploreModel": "untaught.jobs.explore_model",
     "KMeans": "untaught.cluster.kmeans",
+    "Levels": "untaught.tables.levels",
+    "Plan": "untaught.tables.plans",
+    "Scale": "untaught.tables.scales",
     "PCA": "untaught.decompose.pca",
     "Reading": "untaught.tables.read",
     "TableEncoder": "untaught.tables.encoder",
