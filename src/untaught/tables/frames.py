@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from untaught.core.errors import InputError
-from untaught.tables.cells import Cells, Hints, check_width, names_by_position, unique_names
 from untaught.tables.header import is_header
+from untaught.tables.rectangle import Cells, Hints, check_width, names_by_position, unique_names
 
 
 def from_frame(source: Any, name: str, hints: Hints) -> Cells:

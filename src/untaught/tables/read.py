@@ -8,9 +8,8 @@ from typing import Any
 
 import polars as pl
 
-from untaught.core.errors import InputError
-from untaught.tables.cells import Hints, check_size, name_key
 from untaught.tables.frames import from_frame
+from untaught.tables.rectangle import Hints, check_size, name_key
 from untaught.tables.sources import from_file
 from untaught.tables.values import ColumnFormat, parse_values
 

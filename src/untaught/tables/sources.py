@@ -14,10 +14,10 @@ import numpy as np
 import polars as pl
 
 from untaught.core.errors import InputError
-from untaught.tables.cells import Cells, Hints
 from untaught.tables.delimited import from_delimited
 from untaught.tables.excel import from_workbook
 from untaught.tables.frames import from_frame
+from untaught.tables.rectangle import Cells, Hints
 
 MAX_UNPACKED_BYTES = 4 * 10**9
 
