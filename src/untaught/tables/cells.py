@@ -1,113 +1,113 @@
-"""What every kind of cell shares: tidying, words for a gap, and shapes.
-
-A cell's shape is its text with digits blanked: `$1,204.50` has the shape `$9,909.90`. A million
-cells have few shapes, so Python studies each shape once and Polars does the rest.
-"""
+"""What every format's reader is told and gives back, with the rules on names and sizes."""
 
 import re
+import unicodedata
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import polars as pl
 
-# Gaps in any column, compared in lower case.
-GAP_WORDS = frozenset(
-    {"", "na", "n/a", "n.a.", "n.a", "<na>", "nan", "nat", "null", "(null)", "\\n", "(blank)"}
-    | {"?", "-", "--", "---", "\u2013", "\u2014", ".", "..", "...", "\u2026"}
-    | {"#n/a", "#na", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!"}
-    | {"#calc!", "#error!", "#nv", "#wert!", "#n/d", "#valeur!"}
-)
-# Gaps among numbers and dates, but answers in their own right among words.
-_GAPS_AMONG_VALUES = GAP_WORDS | {
-    *("none", "nil", "missing", "unknown", "undefined", "not available", "not applicable"),
-    *("no data", "n/d", "n.d.", "k.a.", "tbd", "-nan", "0000-00-00", "0000-00-00 00:00:00"),
-}
-INFINITIES = frozenset(
-    sign + word for sign in ("", "+", "-") for word in ("inf", "infinity", "\u221e")
-)
-# The apostrophe that keeps a spreadsheet from running text, and Excel's way to keep zeros.
-_GUARD = r"^'(\s*[=+\-@])"
-_WRAPPER = r'^="([^"]*)"$'
-_PLAIN = {
-    **{chr(0xFF10 + digit): str(digit) for digit in range(10)},
-    **dict(zip("\uff0e\uff0c\uff0d\uff05\u2212\u2013\u2019", ".,-%--'", strict=True)),
-    **dict.fromkeys("\u00a0\u202f\u2009", " "),
-}
-_TO_PLAIN = str.maketrans(_PLAIN)
-_TO_SHAPE = str.maketrans("12345678", "9" * 8)
+from untaught.core.errors import InputError
 
-LineOf = Callable[[int], str]
+MAX_COLUMNS = 50_000
+MAX_CELL_BYTES = 10_000_000
 
 
-def tidy(text: str) -> str:
-    """The cell without outer spaces and spreadsheet wrapping."""
-    text = text.strip()
-    if text.startswith(("'", "=")):
-        text = re.sub(_WRAPPER, r"\1", re.sub(_GUARD, r"\1", text).strip()).strip()
-    return text
+class Hints(NamedTuple):
+    """The user's options, then what is known from the table that a model was fitted on."""
+
+    sheet: str | int | None = None
+    encoding: str | None = None
+    separator: str | None = None
+    header: bool | None = None
+    fitted_columns: tuple[str, ...] = ()
+    fitted_header: bool = True
+    fitted_encoding: str | None = None
+    fitted_sheet: str | None = None
 
 
-def tidy_all(cells: pl.Series) -> pl.Series:
-    """`tidy` for a column."""
-    cells = cells.str.strip_chars()
-    if (cells.str.starts_with("'") | cells.str.starts_with("=")).any():
-        cells = cells.str.replace(_GUARD, "$1").str.strip_chars()
-        cells = cells.str.replace(_WRAPPER, "$1").str.strip_chars()
-    return cells
+def row_number(row: int) -> str:
+    return f"row {row + 1}"
 
 
-def plain_all(cells: pl.Series) -> pl.Series:
-    """Tidied, with typographic digits, signs and spaces as their ASCII twins."""
-    cells = tidy_all(cells)
-    if (cells.str.len_bytes() != cells.str.len_chars()).any():
-        return cells.str.replace_many(_PLAIN)
-    return cells
+@dataclass
+class Cells:
+    """A rectangle of cells under unique names. `line_of` places one of its rows in the source."""
+
+    frame: pl.DataFrame
+    header: bool = True
+    notes: list[str] = field(default_factory=list)
+    line_of: Callable[[int], str] = row_number
+    separator: str | None = None
+    sheet: str | None = None
 
 
-def is_missing(text: str) -> bool:
-    """Whether the cell would count as a gap among numbers or dates."""
-    return tidy(text).lower() in _GAPS_AMONG_VALUES
+def name_key(name: str) -> str:
+    """What is left of a column's name without letter case and spacing."""
+    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name)).casefold()
 
 
-def are_missing(tidied: pl.Series) -> pl.Series:
-    """`is_missing` for a column."""
-    return tidied.str.to_lowercase().is_in(list(_GAPS_AMONG_VALUES))
+def tidy_name(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", name).replace("\ufeff", "").split())
 
 
-def fold(expr: pl.Expr) -> pl.Expr:
-    """The key under which spellings of one category match."""
-    spaced = expr.str.strip_chars().str.replace_all(r"\s{2,}|[^\S ]", " ")
-    # By way of upper case, so that a sharp s matches its capital form, SS.
-    return spaced.str.normalize("NFC").str.to_uppercase().str.to_lowercase()
+def unique_names(names: Sequence[str], notes: list[str]) -> list[str]:
+    """Name blank columns by position and number the repeats, leaving all other names alone."""
+    taken, seen = set(names), set()
+    repeats: Counter[str] = Counter()
+    result = []
+    for position, name in enumerate(names, 1):
+        free = stem = name or f"column_{position}"
+        while free in seen or (free != name and free in taken):
+            repeats[stem] += 1
+            free = f"{stem}_{repeats[stem] + 1}"
+        seen.add(free)
+        result.append(free)
+    if changed := [new for old, new in zip(names, result, strict=True) if old != new]:
+        notes.append(f"Columns with a blank or repeated name are called {listed(changed)}.")
+    return result
 
 
-def shape(text: str) -> str:
-    """The shape of one cell. Zeros stay, since a leading one matters."""
-    return tidy(text).translate(_TO_PLAIN).translate(_TO_SHAPE)
+def names_by_position(width: int, hints: Hints, name: str) -> list[str]:
+    """Names for a table without a header: the fitted ones, or column_1, column_2 and so on."""
+    if not hints.fitted_columns:
+        return [f"column_{position + 1}" for position in range(width)]
+    if width != len(hints.fitted_columns):
+        raise InputError(
+            f"Cannot match the columns of {name}: it has {width} and no header, and the model was "
+            f"fitted on {len(hints.fitted_columns)}. Add a first row that names them."
+        )
+    return list(hints.fitted_columns)
 
 
-def count_shapes(texts: Sequence[str]) -> Counter[str]:
-    """The shapes of the cells that are no gaps."""
-    joined = "\0".join(texts)
-    if not joined.strip("0123456789.\0") and "." not in texts and ".." not in joined:
-        return Counter(filter(None, joined.translate(_TO_SHAPE).split("\0")))
-    return Counter(shape(text) for text in texts if not is_missing(text))
+def listed(items: Sequence[str], most: int = 5) -> str:
+    more = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(repr(item[:60]) for item in items[:most]) + more
 
 
-def shapes_of(plain: pl.Series, digits: str = "12345678") -> pl.Series:
-    """The shapes of a column that went through `plain_all`."""
-    return plain.str.replace_many(list(digits), ["9"])
+def check_width(width: int, name: str) -> None:
+    if width > MAX_COLUMNS:
+        raise InputError(
+            f"There are {width:,} columns in {name}, and the limit is {MAX_COLUMNS:,}. "
+            "If each column is one case, transpose the table."
+        )
 
 
-def spread(shapes: pl.Series, facts: Mapping[str, Any], schema: Mapping[str, Any]) -> pl.DataFrame:
-    """One row of `facts` for each cell, by its shape; nulls for a shape that has none."""
-    table = pl.DataFrame(list(facts.values()), schema=dict(schema), orient="row")
-    keys = pl.Series(list(facts), dtype=pl.String)
-    places = shapes.cast(pl.Enum(keys), strict=False).to_physical().cast(pl.UInt32)
-    return table.select(pl.all().gather(places))
+def oversized(where: str, name: str) -> InputError:
+    return InputError(
+        f"A cell on {where} of {name} is over the limit of {MAX_CELL_BYTES // 10**6} MB. "
+        "Shorten it, or close its quote."
+    )
 
 
-def quoted(cells: pl.Series, row: int, line_of: LineOf) -> str:
-    """Such as `'abc' on line 12`."""
-    return f"{str(cells[row])[:40]!r} on {line_of(row)}"
+def check_size(frame: pl.DataFrame, name: str, line_of: Callable[[int], str]) -> None:
+    if frame.is_empty():
+        raise InputError(f"There are no rows in {name}.")
+    check_width(frame.width, name)
+    for column in frame:
+        if column.dtype == pl.String and column.estimated_size() > MAX_CELL_BYTES:
+            rows = (column.str.len_bytes() > MAX_CELL_BYTES).arg_true()
+            if len(rows):
+                raise oversized(line_of(rows[0]), name)

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from untaught.core.arrays import Array
-from untaught.tables.cells import are_missing, plain_all, shapes_of, spread
+from untaught.tables.spelling import are_missing, plain_all, shapes_of, spread
 
 ORDERS = ("dmy", "mdy", "ymd")
 # English, German, French and Spanish. A name may be cut to three letters or more.

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from untaught.tables.cells import INFINITIES, are_missing, plain_all, shapes_of, spread
+from untaught.tables.spelling import INFINITIES, are_missing, plain_all, shapes_of, spread
 
 _CURRENCY = (
     r"(?:US|AU|CA|NZ|HK|[ACRS])?\$|[€£¥₹₩₽₺₪₫₴₦฿]|zł|Kč|kr\.?|Rs\.?|Fr\."

@@ -13,7 +13,10 @@ import numpy as np
 import polars as pl
 
 from untaught.core.errors import InputError
-from untaught.tables.cells import (
+from untaught.tables.dates import ORDERS, Dates, date_layout, quick_dates
+from untaught.tables.formats import Clues, ColumnFormat, decimal_marks
+from untaught.tables.numbers import Numbers, number_layout, quick_numbers
+from untaught.tables.spelling import (
     LineOf,
     are_missing,
     count_shapes,
@@ -23,9 +26,6 @@ from untaught.tables.cells import (
     shape,
     tidy_all,
 )
-from untaught.tables.dates import ORDERS, Dates, date_layout, quick_dates
-from untaught.tables.formats import Clues, ColumnFormat, decimal_marks
-from untaught.tables.numbers import Numbers, number_layout, quick_numbers
 from untaught.tables.words import ANY_TRUTH, TRUTH, read_labels, read_names, read_truth
 
 __all__ = ["ColumnFormat", "Parsed", "fold", "is_missing", "looks_like_value", "parse_values"]

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from untaught.tables.cells import GAP_WORDS, are_missing, fold, tidy_all
+from untaught.tables.spelling import GAP_WORDS, are_missing, fold, tidy_all
 
 TRUTH = {"true": True, "false": False}
 ANY_TRUTH = TRUTH | {"yes": True, "y": True, "t": True, "1": True, "1.0": True}

@@ -6,8 +6,8 @@ from pathlib import Path
 import polars as pl
 
 from untaught.core.errors import InputError
-from untaught.tables.cells import plain_all, shapes_of
 from untaught.tables.numbers import number_layout
+from untaught.tables.spelling import plain_all, shapes_of
 
 FORMATS = ("csv", "parquet", "xlsx")
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_575, 16_384, 32_767
