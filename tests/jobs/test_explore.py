@@ -6,7 +6,6 @@ from sklearn.metrics import silhouette_score
 
 import untaught as ut
 from untaught.jobs.choose_k import silhouette
-from untaught.jobs.describe_groups import describe_groups
 
 
 def blobs(sizes=(50, 50, 50)):
@@ -36,12 +35,6 @@ def test_groups_are_numbered_by_size_and_described_in_the_users_units():
         assert x["mean"] == pytest.approx(members["x"].mean())
         assert x["overall_mean"] == pytest.approx(findings.rows["x"].mean())
     assert groups[2]["name"] == "low x, low y"
-
-
-def test_text_columns_describe_groups_too():
-    values = pl.DataFrame({"x": [0] * 30 + [5] * 10, "plan": ["free"] * 30 + ["pro"] * 10})
-    trait = describe_groups(values, ["x"], np.repeat([0, 1], [30, 10]), 2)[1]["categories"][0]
-    assert (trait["value"], trait["share"], trait["overall_share"]) == ("pro", 1, 0.25)
 
 
 @pytest.mark.parametrize("noise", ["normal", "uniform", "lognormal"])

@@ -106,7 +106,7 @@ class Rows(ABC):
             changes = np.zeros_like(sums)
             return self._add_moves(rows, labels[rows], summed[rows], changes), changes
 
-        parts = min(parts, max(16, work // 2**25))
+        parts = 1 << min(parts, max(8, work // 2**25)).bit_length() - 1  # so that threads tie
         moved = 0
         for count, changes in run_blocks(summarize, spans(self.count, -(-self.count // parts))):
             sums += changes

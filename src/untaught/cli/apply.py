@@ -1,28 +1,34 @@
 """`untaught apply`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 from untaught.cli import options
 from untaught.cli.destination import choose_folder, deliver
+from untaught.cli.reading import reading_options
 
 
 @click.command("apply")
 @click.argument("model", type=click.Path(path_type=Path, readable=False))
 @click.argument("file", type=click.Path(path_type=Path, readable=False))
+@reading_options
+@options.rows_format
 @options.out(None)
 @options.as_json
 @options.threads
 @options.quiet
-def command(model: Path, file: Path, out: Path | None, as_json: bool) -> None:
+def command(
+    model: Path, file: Path, reading: dict[str, Any], format: str, out: Path | None, as_json: bool
+) -> None:
     """Label new rows with a saved model.
 
-    MODEL is a result folder of explore, or the model.untaught in it. FILE is a CSV or Parquet
-    file. Without --out, the result goes to a new folder named after FILE.
+    MODEL is a result folder of explore, or the model.untaught in it. FILE is a table, or - for
+    standard input. Without --out, the result goes to a new folder named after FILE.
     """
     from untaught.jobs.apply import apply
 
     model_file = model / "model.untaught" if model.is_dir() else model
-    folder = choose_folder(out, "apply", [file, model_file])
-    deliver(apply(model_file, file), folder, as_json=as_json)
+    folder = choose_folder(out, "apply", format, [file, model_file])
+    deliver(apply(model_file, file, **reading), folder, format, as_json=as_json)

@@ -1,11 +1,21 @@
 """`untaught explore`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 from untaught.cli import options
 from untaught.cli.destination import choose_folder, deliver
+from untaught.cli.reading import reading_options
+
+
+def _kinds(
+    context: click.Context, option: click.Parameter, given: tuple[str, ...]
+) -> dict[str, str]:
+    if any("=" not in each for each in given):
+        raise click.BadParameter("write it as COLUMN=KIND, such as region=category.")
+    return {each.rpartition("=")[0]: each.rpartition("=")[2].strip().lower() for each in given}
 
 
 @click.command("explore")
@@ -17,17 +27,36 @@ from untaught.cli.destination import choose_folder, deliver
     metavar="N",
     help="Make N groups.  [default: chosen from the data]",
 )
+@click.option("--ignore", multiple=True, metavar="COLUMNS", help="Describe, but do not use, these.")
+@click.option("--only", multiple=True, metavar="COLUMNS", help="Use no others. Commas part names.")
+@click.option(
+    "--as",
+    "kinds",
+    multiple=True,
+    callback=_kinds,
+    metavar="COLUMN=KIND",
+    help="Take a column as number, category, flag, date, identifier or text.",
+)
+@reading_options
+@options.rows_format
 @options.out(None)
 @options.as_json
 @options.seed
 @options.threads
 @options.quiet
 def command(
-    file: Path | None, demo: bool, k: int | None, out: Path | None, as_json: bool, seed: int
+    file: Path | None,
+    demo: bool,
+    reading: dict[str, Any],
+    format: str,
+    out: Path | None,
+    as_json: bool,
+    **choices: Any,
 ) -> None:
     """Find the groups in a table and write a report.
 
-    FILE is a CSV or Parquet file. Without --out, the result goes to a new folder named after it.
+    FILE is CSV, TSV, Excel, Parquet, Arrow, JSON Lines or .npy, or - for standard input. Without
+    --out, the result goes to a new folder named after it.
     """
     if demo == (file is not None):
         raise click.UsageError("Give either a FILE or --demo.")
@@ -35,5 +64,5 @@ def command(
     from untaught.jobs.explore import DEMO_TABLE, explore
 
     file = file or DEMO_TABLE
-    folder = choose_folder(out, "explore", [file])
-    deliver(explore(file, k=k, seed=seed), folder, as_json=as_json)
+    folder = choose_folder(out, "explore", format, [file])
+    deliver(explore(file, **choices, **reading), folder, format, as_json=as_json)

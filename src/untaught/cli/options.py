@@ -56,6 +56,13 @@ def _show_progress(context: click.Context, option: click.Parameter, quiet: bool)
 
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
+rows_format = click.option(
+    "--format",
+    type=click.Choice(["csv", "parquet", "xlsx"], case_sensitive=False),
+    default="csv",
+    show_default=True,
+    help="File type of the result's rows.",
+)
 seed = click.option(
     "--seed",
     type=click.IntRange(0, 2**32 - 1),

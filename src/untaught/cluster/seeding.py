@@ -25,15 +25,35 @@ def sample(rows: Rows, size: int, rng: np.random.Generator) -> Rows:
     size = max(size, SMALL)
     if rows.count <= size:
         return rows
-    far = rows.weighted(rows.norms())
-    total_weight = rows.weights.sum() if len(rows.weights) else rows.count
-    chances = far + rows.weighted(np.float64(far.sum(dtype=np.float64) / total_weight or 1))
-    ends = np.cumsum(chances)
-    # One draw from each of `size` equal stretches.
-    drawn = np.searchsorted(ends, (np.arange(size) + rng.random(size)) * (ends[-1] / size), "right")
-    picked, times = np.unique(np.minimum(drawn, rows.count - 1), return_counts=True)
-    weights = times * (ends[-1] / size) / chances[picked]
-    return rows.subset(picked, weights * rows.weights[picked] if len(rows.weights) else weights)
+    far = np.ascontiguousarray(rows.weighted(rows.norms()))
+    total_far = float(far.sum(dtype=np.float64))
+    total_weight = float(rows.weights.sum()) if len(rows.weights) else rows.count
+    floor = total_far / total_weight or 1.0
+    stretch = (total_far + floor * total_weight) / size
+    picked, weights = _stratified(far, floor, rows.weights, stretch, rng.random(size))
+    return rows.subset(picked, weights)
+
+
+@kernel
+def _stratified(
+    far: Array, floor: float, weights: Array, stretch: float, luck: Array
+) -> tuple[Array, Array]:
+    """Lay the rows' chances end to end and draw once from each `stretch`. Returns rows, weights."""
+    picked, shares = np.empty(len(luck), np.int64), np.empty(len(luck))
+    count = drawn = 0
+    end, target = 0.0, luck[0] * stretch
+    for i in range(len(far)):
+        weight = weights[i] if len(weights) else 1.0
+        chance = far[i] + floor * weight
+        end += chance
+        if end > target:
+            picked[count], shares[count] = i, 0
+            while end > target:
+                shares[count] += weight * stretch / chance
+                drawn += 1
+                target = (drawn + luck[drawn]) * stretch if drawn < len(luck) else np.inf
+            count += 1
+    return picked[:count], shares[:count]
 
 
 def canonical(rows: Rows) -> Rows:

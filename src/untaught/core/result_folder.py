@@ -19,18 +19,20 @@ from untaught.core.atomic import explain_write_errors, flush_to_disk, write_atom
 from untaught.core.errors import InputError
 from untaught.core.folder_swap import WORK, settle, swap
 
-RESULT_FILES = ("model.untaught", "report.html", "rows.csv", "summary.json")
-
 _LOCK_WAIT_SECONDS = 600
 
 # File name -> checksums. There are two while a new result takes the place of the old.
 Record = dict[str, list[str]]
 
 
+def result_files(format: str = "csv") -> tuple[str, ...]:
+    return "model.untaught", "report.html", f"rows.{format}", "summary.json"
+
+
 def check_destination(
     path: str | os.PathLike[str],
     inputs: Iterable[str | os.PathLike[str]] = (),
-    names: Collection[str] = RESULT_FILES,
+    names: Collection[str] = result_files(),
 ) -> None:
     """Refuse, before the long work, a folder that cannot take the files `names`."""
     folder = Path(path)

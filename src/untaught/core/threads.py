@@ -11,12 +11,15 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
-from typing import TypeVar
+from threading import Lock
+from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _limit: ContextVar[int | None] = ContextVar("thread_limit", default=None)
+_blas_lock = Lock()
+_blas_holds: list[Any] = []
 
 
 def thread_count() -> int:
@@ -32,6 +35,20 @@ def limit_threads(count: int | None) -> Iterator[None]:
         yield
     finally:
         _limit.reset(token)
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Hold BLAS to one thread: with more, it rounds differently, and its idle threads spin."""
+    with _blas_lock:
+        _blas_holds.append(None if _blas_holds else _blas().limit(limits=1, user_api="blas"))
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            # The limit is global, so only the last caller to leave lifts it.
+            if limit := _blas_holds.pop():
+                limit.restore_original_limits()
 
 
 def spans(total: int, size: int) -> list[slice]:
@@ -82,6 +99,14 @@ def _default_count() -> int:
     if asked.isdecimal() and int(asked) > 0:
         return int(asked)
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@cache
+def _blas() -> Any:
+    import scipy.linalg  # noqa: F401  (SciPy brings a BLAS of its own, which must be loaded to be found)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 @cache

@@ -12,10 +12,9 @@ from untaught.jobs import sentences
 from untaught.jobs.describe_columns import describe_columns
 from untaught.jobs.explore_model import ExploreModel
 from untaught.jobs.findings import Findings
-from untaught.tables.read import read_table
 
 
-def apply(model_path: str | os.PathLike[str], data: Any) -> Findings:
+def apply(model_path: str | os.PathLike[str], data: Any, **reading: Any) -> Findings:
     """Put each row of `data` in one of the groups that `explore` saved at `model_path`."""
     model = load(model_path)
     if not isinstance(model, ExploreModel):
@@ -25,8 +24,8 @@ def apply(model_path: str | os.PathLike[str], data: Any) -> Findings:
         )
 
     with progress.task("Labelling rows"):
-        table = read_table(data)
-        features, gaps = model.encoder.encode(table)
+        table = model.read(data, **reading)
+        features = model.encoder.transform(table)
         results = model.results(features)
 
     fitted = model.clusters
@@ -45,7 +44,8 @@ def apply(model_path: str | os.PathLike[str], data: Any) -> Findings:
         "job": "apply",
         "source": table.name,
         "n_rows": len(features),
-        "columns": describe_columns(table, model.encoder, gaps),
+        "columns": describe_columns(table, model.encoder),
+        "notes": table.notes,
         "clusters": {"verdict": fitted["verdict"], "k": fitted["k"], "groups": groups},
         "map": model.map_summary(),
     }

@@ -2,23 +2,45 @@
 
 from typing import Any
 
-from untaught.report.wording import count, number
+import numpy as np
+
+from untaught.report.wording import count
 from untaught.tables.encoder import TableEncoder
+from untaught.tables.levels import MISSING, UNSEEN, Levels
+from untaught.tables.plans import Plan
 from untaught.tables.read import Table
 
 
-def describe_columns(
-    table: Table, encoder: TableEncoder, gaps: dict[str, int]
-) -> list[dict[str, Any]]:
-    """The encoder's verdict on each of this table's columns, with the gaps that it filled."""
-    known = {column["name"]: column for column in encoder.columns_}
-    medians = dict(zip(encoder.used_, encoder.medians_.tolist(), strict=True))
+def describe_columns(table: Table, encoder: TableEncoder) -> list[dict[str, Any]]:
+    """For each of this table's columns: how it was read, and what the encoder made of it."""
+    plans = {plan.name: plan for plan in encoder.plans_}
     columns = []
     for name in table.values.columns:
-        extra = {"name": name, "kind": "extra", "used": False, "why": "new to the model"}
-        column = {**known.get(name, extra), "gaps_filled": gaps.get(name, 0)}
-        if gaps.get(name):
-            filled = f"{count(gaps[name], 'gap')} filled with the median, {number(medians[name])}"
-            column["why"] += f"; {filled}"
-        columns.append(column)
+        plan = plans.get(name) or Plan(name, "extra", False, "passed through: new to the model")
+        gaps, unseen = _gaps_and_unseen(plan, table) if plan.used else (0, 0)
+        remarks = [plan.why]
+        if gaps:
+            how = (
+                "counted as average" if isinstance(plan.coder, Levels) else "estimated from the row"
+            )
+            remarks.append(f"{count(gaps, 'gap')} {how}")
+        if unseen:
+            remarks.append(f"{count(unseen, 'row')} with a value that the model does not know")
+        columns.append(
+            {
+                "name": name,
+                "kind": plan.kind,
+                "used": plan.used,
+                "why": "; ".join(remarks),
+                "gaps_filled": gaps,
+                "notes": table.column_notes.get(name, []),
+            }
+        )
     return columns
+
+
+def _gaps_and_unseen(plan: Plan, table: Table) -> tuple[int, int]:
+    values = plan.read(table)
+    if isinstance(plan.coder, Levels):
+        return int(np.sum(values == MISSING)), int(np.sum(values == UNSEEN)) * plan.coder.complete
+    return int(np.isnan(values).sum()), 0

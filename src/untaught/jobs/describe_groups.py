@@ -3,32 +3,34 @@
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from untaught.core.arrays import Array
-from untaught.tables.encoder import mean_and_deviation
-from untaught.tables.read import MISSING_WORDS
+from untaught.tables.levels import Levels
+from untaught.tables.plans import Plan
+from untaught.tables.read import Table
+from untaught.tables.scales import Scale
 
 Trait = dict[str, Any]
 
-_MAX_NUMBERS, _MAX_CATEGORIES, _MAX_LEVELS = 4, 2, 50
+_MAX_NUMBERS, _MAX_CATEGORIES = 4, 2
 # Smaller differences, in standard deviations and in shares of rows, are not worth a mention.
 _MIN_EFFECT, _MIN_SHARE_GAP = 0.25, 0.15
 _RANGE = (0.1, 0.9)
 
 
-def describe_groups(
-    values: pl.DataFrame, used: list[str], labels: Array, k: int
-) -> list[dict[str, Any]]:
+def describe_groups(table: Table, plans: list[Plan], labels: Array, k: int) -> list[dict[str, Any]]:
     """Each group's size, a short name, and its strongest traits beside the whole table's."""
     sizes = np.bincount(labels, minlength=k)
     members = np.split(np.argsort(labels, kind="stable"), np.cumsum(sizes)[:-1])
-    numbers = [_number_traits(values[name], members) for name in used]
+    numbers = [
+        _number_traits(plan, plan.coder, plan.read(table), members)
+        for plan in plans
+        if isinstance(plan.coder, Scale)
+    ]
     categories = [
-        _category_traits(column, members)
-        for column in values
-        if column.dtype in (pl.String, pl.Categorical, pl.Enum, pl.Boolean)
-        and column.n_unique() <= _MAX_LEVELS
+        _category_traits(plan, plan.coder, plan.read(table), members)
+        for plan in plans
+        if isinstance(plan.coder, Levels)
     ]
     groups = []
     for group, size in enumerate(sizes.tolist()):
@@ -46,10 +48,11 @@ def describe_groups(
     return groups
 
 
-def _number_traits(column: pl.Series, members: list[Array]) -> dict[int, Trait]:
-    numbers = column.cast(pl.Float64).to_numpy()
+def _number_traits(
+    plan: Plan, scale: Scale, numbers: Array, members: list[Array]
+) -> dict[int, Trait]:
     present = numbers[np.isfinite(numbers)]
-    overall_mean, deviation = mean_and_deviation(present)
+    overall_mean, overall_place = float(present.mean()), scale.encode(present).mean()
     overall_range = np.quantile(present, _RANGE).tolist()
     traits = {}
     for group, rows in enumerate(members):
@@ -57,12 +60,11 @@ def _number_traits(column: pl.Series, members: list[Array]) -> dict[int, Trait]:
         own = own[np.isfinite(own)]
         if not len(own):
             continue
-        mean, _ = mean_and_deviation(own)
-        effect = (mean - overall_mean) / deviation
+        mean, effect = float(own.mean()), float(scale.encode(own).mean() - overall_place)
         # A group of most rows is always near the overall mean, so judge it against the rest.
         if abs(effect) > _MIN_EFFECT * max(1 - len(own) / len(present), 1e-6):
             traits[group] = {
-                "column": column.name,
+                "column": plan.name,
                 "effect": effect,
                 "mean": mean,
                 "overall_mean": overall_mean,
@@ -72,12 +74,13 @@ def _number_traits(column: pl.Series, members: list[Array]) -> dict[int, Trait]:
     return traits
 
 
-def _category_traits(column: pl.Series, members: list[Array]) -> dict[int, Trait]:
-    text = column.cast(pl.String).fill_null("")
-    levels = text.unique().sort()
-    codes = text.rank("dense").to_numpy() - 1
-    overall = np.bincount(codes) / len(codes)
-    is_gap = levels.is_in(MISSING_WORDS).to_numpy()
+def _category_traits(
+    plan: Plan, coder: Levels, numbers: Array, members: list[Array]
+) -> dict[int, Trait]:
+    levels = [*coder.names, "", ""]
+    codes = numbers % len(levels)
+    overall = np.bincount(codes, minlength=len(levels)) / len(codes)
+    is_gap = np.arange(len(levels)) >= len(coder.names)
     traits = {}
     for group, rows in enumerate(members):
         shares = np.bincount(codes[rows], minlength=len(levels)) / max(len(rows), 1)
@@ -86,7 +89,7 @@ def _category_traits(column: pl.Series, members: list[Array]) -> dict[int, Trait
         standard_error = np.sqrt(overall[level] * (1 - overall[level]) / max(len(rows), 1))
         if excess[level] > max(_MIN_SHARE_GAP, 3 * standard_error):
             traits[group] = {
-                "column": column.name,
+                "column": plan.name,
                 "effect": float(excess[level]),
                 "value": levels[level],
                 "share": float(shares[level]),

@@ -1,5 +1,6 @@
 """The main job: find the groups in a table, and say what sets them apart."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from numbers import Integral
 from pathlib import Path
@@ -19,16 +20,26 @@ from untaught.jobs.describe_groups import describe_groups
 from untaught.jobs.explore_model import ExploreModel
 from untaught.jobs.findings import Findings
 from untaught.tables.encoder import TableEncoder
-from untaught.tables.read import read_table
+from untaught.tables.read import load_table
 
 DEMO_TABLE = Path(__file__).parent / "data" / "penguins.csv"
 
 
-def explore(data: Any, *, k: int | None = None, seed: int = 0) -> Findings:
-    """Find the groups in a CSV or Parquet file, or in a pandas, Polars or Arrow frame.
+def explore(
+    data: Any,
+    *,
+    k: int | None = None,
+    ignore: Sequence[str] | None = None,
+    only: Sequence[str] | None = None,
+    kinds: Mapping[str, str] | None = None,
+    seed: int = 0,
+    **reading: Any,
+) -> Findings:
+    """Find the groups in a table: a file, a frame or anything else that `read_table` takes.
 
-    `k` sets the number of groups, which is otherwise chosen from the data. The same data and
-    `seed` always give the same findings. Nothing is written until you call `write`.
+    `k` sets the number of groups, which is otherwise chosen from the data. `ignore`, `only` and
+    `kinds` go to `TableEncoder`, and other keywords to `read_table`. The same data and `seed` always
+    give the same findings. Nothing is written until you call `write`.
 
     >>> findings = explore(DEMO_TABLE, k=3)
     >>> findings.rows["cluster"].n_unique()
@@ -38,9 +49,11 @@ def explore(data: Any, *, k: int | None = None, seed: int = 0) -> Findings:
     seed = _whole_number("seed", seed, lowest=0)
 
     with progress.task("Reading the table"):
-        table = read_table(data)
-        encoder = TableEncoder().fit(table)
-        features, gaps = encoder.encode(table)
+        table = load_table(data, **reading)
+        encoder = TableEncoder(
+            ignore=_names(ignore), only=_names(only), kinds=dict(kinds) if kinds else None
+        )
+        features = encoder.fit_transform(table)
 
     choice = choose_k(features, k, seed)
 
@@ -49,7 +62,7 @@ def explore(data: Any, *, k: int | None = None, seed: int = 0) -> Findings:
         group_of = _number_by_size(clusterer.labels_, choice.k)
 
     with progress.task("Describing groups"):
-        groups = describe_groups(table.values, encoder.used_, group_of[clusterer.labels_], choice.k)
+        groups = describe_groups(table, encoder.plans_, group_of[clusterer.labels_], choice.k)
         clusters = {**asdict(choice), "sum_of_squares": float(clusterer.inertia_), "groups": groups}
 
     with progress.task("Drawing the map"):
@@ -63,7 +76,8 @@ def explore(data: Any, *, k: int | None = None, seed: int = 0) -> Findings:
         "source": table.name,
         "seed": seed,
         "n_rows": len(features),
-        "columns": describe_columns(table, encoder, gaps),
+        "columns": describe_columns(table, encoder),
+        "notes": table.notes,
         "clusters": clusters,
         "map": model.map_summary(),
     }
@@ -77,6 +91,10 @@ def _number_by_size(labels: Array, k: int) -> Array:
     present, first = np.unique(labels, return_index=True)
     first_row[present] = first
     return np.argsort(np.lexsort((first_row, -np.bincount(labels, minlength=k))))
+
+
+def _names(names: Sequence[str] | None) -> list[str] | None:
+    return None if names is None else [names] if isinstance(names, str) else [*map(str, names)]
 
 
 def _whole_number(name: str, value: Any, lowest: int) -> int:

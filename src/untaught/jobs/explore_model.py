@@ -10,7 +10,7 @@ from untaught.core.arrays import Array
 from untaught.core.model_file import Saved, require
 from untaught.decompose.pca import PCA
 from untaught.tables.encoder import TableEncoder
-from untaught.tables.read import read_table
+from untaught.tables.read import Table, load_table
 from untaught.tables.write import with_results
 
 
@@ -35,10 +35,14 @@ class ExploreModel(Saved):
         self.projection = projection
         self.clusters = clusters
 
-    def apply(self, rows: Any) -> pl.DataFrame:
+    def apply(self, rows: Any, **reading: Any) -> pl.DataFrame:
         """The rows of a path or frame, with `cluster`, `map_x` and `map_y` added."""
-        table = read_table(rows)
+        table = self.read(rows, **reading)
         return with_results(table.values, self.results(self.encoder.transform(table)))
+
+    def read(self, rows: Any, **reading: Any) -> Table:
+        """Read new rows as the fitted ones were read. Keywords are those of `read_table`."""
+        return load_table(rows, like=self.encoder.reading_, **reading)
 
     def results(self, features: Array) -> pl.DataFrame:
         """The result columns for encoded rows. Fitted and new rows both come through here."""
@@ -53,16 +57,17 @@ class ExploreModel(Saved):
         return {"method": "pca", "variance_kept": round(kept, 6), "right": across, "up": up}
 
     def _main_columns(self, loadings: Array) -> list[str]:
+        names = self.encoder.get_feature_names_out()
         weights = np.abs(loadings).round(6)
         return [
-            f"{'higher' if loadings[index] > 0 else 'lower'} {self.encoder.used_[index]}"
+            f"{'higher' if loadings[index] > 0 else 'lower'} {names[index]}"
             for index in np.argsort(-weights, kind="stable")[:2]
             if weights[index] > weights.max() / 2
         ]
 
     def _check_loaded(self) -> None:
         k, width = self.clusterer.cluster_centers_.shape
-        require(len(self.encoder.used_) == width, "the number of features")
+        require(len(self.encoder.feature_columns_) == width, "the number of features")
         require(self.projection.components_.shape == (2, width), "the map's shape")
         require(self.group_of.dtype.kind == "i", "the groups' numbers")
         require(np.array_equal(np.sort(self.group_of), np.arange(k)), "the groups' numbers")

@@ -11,11 +11,11 @@ import polars as pl
 
 from untaught.core import progress
 from untaught.core.model_file import Saved
-from untaught.core.result_folder import RESULT_FILES, check_destination, result_folder
+from untaught.core.result_folder import check_destination, result_files, result_folder
 from untaught.report.page import render_page
 from untaught.report.terminal import render_text
 from untaught.tables.read import Table
-from untaught.tables.write import with_results, write_rows
+from untaught.tables.write import check_format, with_results, write_rows
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -32,11 +32,17 @@ class Findings:
         """The input's rows in order, with the result columns added."""
         return with_results(self.table.values, self.results)
 
-    def write(self, folder: str | os.PathLike[str]) -> Path:
-        """Write the result folder, whole or not at all, and return the report's path."""
-        check_destination(folder, [self.table.path] if self.table.path else [], RESULT_FILES)
+    def write(self, folder: str | os.PathLike[str], format: str = "csv") -> Path:
+        """Write the result folder, whole or not at all, and return the report's path.
+
+        `format` is that of the rows: "csv", "parquet" or "xlsx".
+        """
+        check_format(format, self.table.cells.height, self.table.cells.width + self.results.width)
+        check_destination(
+            folder, [self.table.path] if self.table.path else [], result_files(format)
+        )
         with progress.task("Writing the result"), result_folder(folder) as staging:
-            write_rows(with_results(self.table.cells, self.results), staging / "rows.csv")
+            write_rows(with_results(self.table.cells, self.results), staging / f"rows.{format}")
             summary = json.dumps(self.summary, indent=2, allow_nan=False)
             (staging / "summary.json").write_text(summary + "\n", encoding="utf-8")
             (staging / "report.html").write_text(self._page(), encoding="utf-8", errors="replace")

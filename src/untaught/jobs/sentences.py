@@ -33,9 +33,9 @@ def about_columns(summary: Mapping[str, Any]) -> list[str]:
     if gaps := sum(column["gaps_filled"] for column in columns):
         used += f" and filled {count(gaps, 'gap')}"
     if not unused:
-        return [f"{used}."]
+        return [f"{used}.", *summary["notes"]]
     more = f" and {len(unused) - 5} more" if len(unused) > 5 else ""
-    return [f"{used}. Passed through: {', '.join(unused[:5])}{more}."]
+    return [f"{used}. Left out: {', '.join(unused[:5])}{more}.", *summary["notes"]]
 
 
 def about_new_rows(summary: Mapping[str, Any]) -> list[str]:

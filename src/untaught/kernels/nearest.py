@@ -7,7 +7,7 @@ with the lowest number wins.
 import numpy as np
 
 from untaught.core.arrays import Array, aligned_empty, read_only, refuse_non_finite
-from untaught.core.threads import run_blocks, spans
+from untaught.core.threads import run_blocks, spans, thread_count
 from untaught.kernels.groups import group_size, neighbors_first
 from untaught.kernels.jit import kernel
 from untaught.kernels.scan import scan
@@ -35,7 +35,7 @@ def nearest_center(X: Array, centers: Array) -> Array:
             block, lanes, centers, center_codes, slack, screen.scale, labels[rows.start :], _NOTHING
         )
 
-    run_blocks(label, spans(len(X), _task_rows(screen, len(centers) + 64, LANES)))
+    run_blocks(label, _turns(len(X), screen, len(centers) + 64, LANES))
     return labels[: len(X)]
 
 
@@ -52,7 +52,7 @@ class ScanTracker:
         self.labels = labels[: len(X)]
         self._tasks = [
             (X[rows], lanes[rows.start // LANES : -(-rows.stop // LANES)], labels, rows.start)
-            for rows in spans(len(X), _task_rows(screen, len(centers) + 16, LANES))
+            for rows in _turns(len(X), screen, len(centers) + 16, LANES)
         ]
         self._runner_up = np.empty(len(labels), np.float32)
         self._scan(centers)
@@ -103,7 +103,7 @@ class SweepTracker:
                 upper[rows.start :],
                 self._lower[rows.start // BLOCK : -(-rows.stop // BLOCK)],
             )
-            for rows in spans(len(X), _task_rows(screen, len(centers) + 16, BLOCK))
+            for rows in _turns(len(X), screen, len(centers) + 16, BLOCK)
         ]
         self._centers = read_only(centers)
         self.move_to(centers)
@@ -126,9 +126,13 @@ def _squared(lower_bounds: Array) -> Array:
     return np.square(np.maximum(lower_bounds, 0), dtype=np.float64)
 
 
-def _task_rows(screen: Screen, centers: int, multiple: int) -> int:
-    """Rows for one thread's turn: about a millisecond of work."""
-    return max(1, 2**25 // (centers * (screen.words + 8) * multiple)) * multiple
+def _turns(count: int, screen: Screen, centers: int, multiple: int) -> list[slice]:
+    """Equal shares of a few milliseconds, the same number for each thread. Labels are exact, so
+    here the cut may depend on the threads."""
+    work = count * centers * (screen.words + 8)
+    turns = min(thread_count(), 1 + work // 2**22)
+    turns *= 1 + work // (turns * 2**26)
+    return spans(count, -(-count // (turns * multiple)) * multiple)
 
 
 @kernel(fastmath={"reassoc"})
