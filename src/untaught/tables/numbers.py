@@ -20,7 +20,8 @@ _MEASURE = (
 )
 _NUMBER = re.compile(
     rf"(?P<before>[(+-]? ?(?:(?P<currency>{_CURRENCY}) ?[(+-]? ?)?)"
-    r"(?P<body>(?P<digits>[.,]?[09](?:[09.,' ]*[09])?\.?)(?P<power>[eE][+-]?[09]+)?)(?:[.,]-)?"
+    r"(?P<body>(?P<digits>[.,]?[09](?:[09.,' ]*[09])?(?:\.(?!-))?)(?P<power>[eE][+-]?[09]+)?)"
+    r"(?:[.,]-)?"  # A whole price, as in 20.-
     rf"(?P<after>[)-]? ?(?P<unit>{_CURRENCY}|{_MEASURE})?[)-]?)"
 )
 _DIGITS = {
@@ -79,7 +80,11 @@ def quick_numbers(cells: pl.Expr, sample: Counter[str]) -> tuple[pl.Expr, str]:
     if marks[","] > marks["."]:
         pointed = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
         return pl.when(~cells.str.contains(".", literal=True)).then(pointed), ","
-    if any("." in shape or "e" in shape.lower() for shape in sample if number_layout(shape)):
+    n_long = sum(count for shape, count in sample.items() if len(shape) > 15 and shape.isdigit())
+    layouts = {shape: number_layout(shape) for shape in sample}
+    if n_long * 2 < sample.total() and any(
+        layout and ("." in shape or not layout.whole) for shape, layout in layouts.items()
+    ):
         return cells.cast(pl.Float64, strict=False), "."
     # Cells that start with a zero and go on may be codes: they are left for a closer look.
     padded = cells.str.starts_with("0") & (cells.str.len_bytes() > 1)
@@ -148,7 +153,8 @@ class Numbers:
 
     def _holds_codes(self, layouts: dict[str, Layout]) -> bool:
         if not all(layout.whole and not layout.doubt for layout in layouts.values()):
-            return False
+            # As floats, long identifiers would lose their last digits.
+            return self._quick.gt(2**53).sum() * 2 > self.cells.count()
         if any(layout.padded for layout in layouts.values()):
             return True
         long = any(layout.length > 18 for layout in layouts.values())

@@ -209,8 +209,9 @@ class _Column:
         if width:
             is_digits = self.values.str.contains("^[0-9]+$").fill_null(False)
             self.values = self.values.str.zfill(width).zip_with(is_digits, self.values)
-        elif is_code and len(sizes := self.values.str.len_bytes().drop_nulls().unique()) == 1:
-            width = sizes[0]
+        elif is_code and self.values.str.starts_with("0").any():
+            sizes = self.values.str.len_bytes().drop_nulls().unique()
+            width = sizes[0] if len(sizes) == 1 else 0
         kind = "text" if self.known or self.values.count() else "empty"
         self.format = ColumnFormat(kind, code_width=width, kept_words=kept or ())
 
@@ -224,6 +225,8 @@ class _Column:
             doubted = "."
         mark = next(iter(choices)) if len(choices) == 1 else "."
         numbers.settle(numbers.clue or ("" if "." in doubted else mark))
+        if not numbers.clue and numbers.first_doubt(doubted) is not None:
+            numbers.settle("")  # The clue may lie in a cell that the sample passed over.
         if numbers.is_mixed and not clues.option:
             doubted = ",."
         if numbers.clue:
@@ -351,16 +354,16 @@ def _standard(cells: pl.Series, known: ColumnFormat | None) -> pl.Series:
     dtype = cells.dtype
     if dtype == pl.String or dtype.is_nested():
         return cells
-    if dtype in (pl.Categorical, pl.Enum, pl.Null) or dtype.is_decimal():
+    if dtype in (pl.Categorical, pl.Enum, pl.Null):
         return cells.cast(pl.String)
     if known and known.kind in ("text", "boolean") and (dtype.is_numeric() or dtype == pl.Boolean):
         # A frame holds whole codes as floats once one is missing.
         return cells.cast(pl.String).str.strip_suffix(".0")
     if known and known.kind == "text" and dtype.is_temporal():
         return cells.dt.to_string()
-    if dtype.is_integer():
+    if dtype.is_integer() or (isinstance(dtype, pl.Decimal) and not dtype.scale):
         whole = cells.cast(pl.Int64, strict=False)
         return whole if whole.null_count() == cells.null_count() else cells.cast(pl.String)
     if isinstance(dtype, pl.Datetime) and dtype.time_zone:
         return cells.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
-    return cells.cast(pl.Float64) if dtype.is_float() else cells
+    return cells.cast(pl.Float64) if dtype.is_numeric() else cells
