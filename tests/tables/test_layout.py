@@ -42,6 +42,11 @@ SAME = {
     "title block": "Report,,\nExported:,2024-01-31,\n,,\n" + CLEAN,
     "comments": '# made by 5" disk, a, b, c\n# second\n' + CLEAN.replace("Cy", "# checked\nCy"),
     "commented header": "# " + CLEAN,
+    "units": HEAD + ",years,EUR\n" + BODY,
+    "rule": HEAD + "----,---,-----\n" + BODY,
+    "groups of columns": "Buyer,,Till\n" + CLEAN,
+    "code fence": f"```csv\n{CLEAN}```\n",
+    "each line in one cell": "".join(f'"{line}"\n' for line in CLEAN.splitlines()),
     "footnotes": CLEAN + "\nSource: till, 2024\n* provisional\n",
     "closing sentence": CLEAN + "All figures are in euros\n",
     "row count": CLEAN + "(4 rows)\n",
@@ -71,7 +76,18 @@ def test_what_is_skipped_is_told():
 
 @pytest.mark.parametrize(
     "line",
-    ["Total,33,9.5", "Eve,,", "Eve", "Mary Ann,,", "#7,33,9.5", ",33,9.5", "Eve,refused,refused"],
+    [
+        "Total,33,9.5",
+        "Eve,,",
+        "Eve",
+        "Mary Ann,,",
+        "#7,33,9.5",
+        ",33,9.5",
+        "Eve,refused,refused",
+        "Eve,refused,pending",
+        "Mary Ann Lee Smith,,",
+        "* Eve,33,9.5",
+    ],
 )
 @pytest.mark.parametrize("template", [CLEAN + "{}\n", HEAD + "{}\n" + BODY])
 def test_odd_rows_of_data_are_kept(line, template):
@@ -90,8 +106,8 @@ def test_odd_rows_of_data_are_kept(line, template):
         ('" full\nname ",^a.*$,*\n', ["full name", "^a.*$", "*"]),
         ("name,2023,2024\n", ["name", "2023", "2024"]),
         ("name,2024-01-31,2024-02-29\n", ["name", "2024-01-31", "2024-02-29"]),
-        (HEAD + ",years,EUR\n", ["name", "age years", "spend EUR"]),
-        (",Buyer,\n" + HEAD, ["name", "Buyer age", "Buyer spend"]),
+        ("name,age,\n,,in EUR\n", ["name", "age", "age in EUR"]),
+        ("name,Buyer,\n,n,sum\n", ["name", "Buyer n", "Buyer sum"]),
         ("name,Sales,\n,2023,2024\n", ["name", "Sales 2023", "Sales 2024"]),
         ("age,spend\n", ["column_1", "age", "spend"]),
         ("#,age,spend\n", ["#", "age", "spend"]),

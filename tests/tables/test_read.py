@@ -50,7 +50,7 @@ def test_formats_are_told_by_content(tmp_path, form, packed):
 
 
 def test_json_lines_keep_late_and_nested_fields():
-    content = b'{"a": 1}\n' * 200 + b'\n{"a": 2.5, "b": {"c": "x"}, "d": [1]}\n'
+    content = b"# log\n" + b'{"a": 1}\n' * 200 + b'\n{"a": 2.5, "b": {"c": "x"}, "d": [1]}\n'
     assert load(content).values.row(-1, named=True) == {"a": 2.5, "b.c": "x", "d": "[1]"}
 
 

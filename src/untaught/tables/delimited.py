@@ -35,6 +35,7 @@ _RIVALS = {
     ",": re.compile(r"[\t;|]"),
 }
 _DECLARED = re.compile(rb'"?sep=([^\r\n])"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
+_QUOTED_LINE = re.compile(r'"(?:[^"]|"")++"\s*')
 _LONE_RETURN = re.compile(rb"\r(?!\n)")
 
 
@@ -51,6 +52,10 @@ def from_delimited(content: bytes, name: str, hints: Hints) -> Cells:
         raise InputError(f"There is nothing in {name}: it is empty.")
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_BYTES))
     lines = _first_lines(content)
+    if not separator and _is_wrapped(lines):
+        cells = _split_irregular(content, _UNSPLIT, name).to_series().fill_null("")
+        content = "\n".join(cells).encode()
+        lines = _first_lines(content)
     separator = separator or _choose_separator(lines)
     width = max(map(len, _sampled(lines, separator)), default=1)
     check_width(width, name)
@@ -62,9 +67,9 @@ def from_delimited(content: bytes, name: str, hints: Hints) -> Cells:
     layout = find_layout(grid, name, hints, place)
     if layout.header_rows and not layout.names[-1]:
         _check_long_rows(layout, grid, _sampled(lines, separator), name, place)
-    cells = layout.cells(layout.cut(grid), place)
-    cells.separator = None if separator == _UNSPLIT else separator
-    return cells
+    found = layout.cells(layout.cut(grid), place)
+    found.separator = None if separator == _UNSPLIT else separator
+    return found
 
 
 def _first_lines(content: bytes) -> list[str]:
@@ -81,6 +86,14 @@ def _sampled(lines: list[str], separator: str) -> list[list[str]]:
     if separator == " ":
         lines = [line.strip() for line in lines]
     return list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+
+
+def _is_wrapped(lines: list[str]) -> bool:
+    """Whether a spreadsheet took each line for one cell, and saved it in quotes."""
+    if len(lines) < 2 or not all(_QUOTED_LINE.fullmatch(line) for line in lines):
+        return False
+    rows = _sampled([row[0] for row in _sampled(lines, _UNSPLIT)], ",")
+    return ", " not in lines[0] and len(set(map(len, rows))) == 1 and len(rows[0]) > 2
 
 
 def _choose_separator(lines: list[str]) -> str:
@@ -117,7 +130,7 @@ def _is_one_column(rows: list[list[str]], split: int) -> bool:
     if all(looks_like_value(",".join(row)) for row in rows[1:30]):
         return True
     widths = Counter(map(len, rows[1:]))
-    if widths[1] > split:
+    if widths[1] >= split:
         return not any(looks_like_value(cell) for row in rows[1:30] for cell in row[1:])
     return False
 

@@ -33,8 +33,11 @@ def is_footnote(row: Row, head: list[Row], kinds: list[Kind], *, apart: bool) ->
     if marked:
         worded = " " in text or text.endswith(":") or len(span) == 1
         valued = (Kind.VALUE, Kind.VALUE) in pairs
-        return worded and (not valued or (":" in text and (apart or len(span) < len(row))))
+        misfit = apart or len(span) < len(row) or (Kind.TEXT, Kind.VALUE) in pairs
+        return worded and misfit and (not valued or ":" in text)
     if first > 0 or kind_of(text) != Kind.TEXT or (Kind.VALUE, Kind.VALUE) in pairs:
+        return False
+    if text.istitle() and kinds[0] != Kind.VALUE:  # a name, with the rest of its row unknown
         return False
     longest = max((len(cell.split()) for cell in column if cell != text), default=0)
     prose = len(text.split()) >= max(4, longest + 2)

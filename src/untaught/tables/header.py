@@ -16,7 +16,8 @@ _JUDGED_ROWS = 30
 _YEAR = re.compile(r"(19|20)\d\d")
 _PERIOD = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}.*|\d{4}-\d\d|.*[^\W\d]{3}.*")
 _UNIT = re.compile(r"\(.+\)|\[.+\]")
-COMMENT = re.compile(r"(#+|//|%)(\s|$)|##")
+_RULE = re.compile(r"[-=_:+\u2013\u2014]+")
+COMMENT = re.compile(r"(#+|//|%)(\s|$)|##|```")
 
 
 class Kind(Enum):
@@ -30,6 +31,7 @@ class Top(NamedTuple):
 
     header_rows: list[int]
     first_row: int
+    spare_row: int | None = None  # of two header rows, one that the names can do without
 
 
 def kind_of(cell: str) -> Kind:
@@ -68,12 +70,24 @@ def find_top(head: list[Row], hints: Hints) -> Top:
             start -= 1
         return Top([], used[start])
 
-    header_rows = [used[start]]
-    if start and used[start - 1] == used[start] - 1 and _spans_columns(rows[start - 1], row):
-        header_rows.insert(0, used[start - 1])
+    main = used[start]
+    if start and used[start - 1] == main - 1 and _spans_columns(rows[start - 1], row):
+        other = main - 1
     elif len(below) > 1 and _continues_header(row, below[0], below[1:]):
-        header_rows.append(used[start + 1])
-    return Top(header_rows, header_rows[-1] + 1)
+        other = used[start + 1]
+    else:
+        return Top([main], main + 1)
+    if len(filled(head[other])) > len(filled(row)):
+        main, other, row = other, main, head[other]
+    names = [row[position] for position in sorted({*filled(row), *filled(head[other])})]
+    enough = all(names) and len(set(names)) == len(names) and not any(map(looks_like_value, names))
+    spare = other if enough or _is_rule(head[other]) else None
+    return Top(sorted([main, other]), max(main, other) + 1, spare)
+
+
+def _is_rule(row: Row) -> bool:
+    """Whether the row holds dashes alone: a line under the header, or units where none apply."""
+    return all(_RULE.fullmatch(cell) for cell in row if cell)
 
 
 def _first_full_row(head: list[Row], used: list[int]) -> int:
@@ -187,7 +201,7 @@ def _is_sparse_data(row: Row, kinds: list[Kind], distance: int) -> bool:
     pairs = list(zip(map(kind_of, row), kinds, strict=False))
     if (Kind.TEXT, Kind.VALUE) in pairs:
         return False
-    short = len(row[span[0]].split()) < 3
+    short = " " not in row[span[0]]
     return (Kind.VALUE, Kind.VALUE) in pairs or (distance == 1 and (short or len(span) > 1))
 
 
@@ -208,6 +222,8 @@ def _continues_header(header: Row, row: Row, below: list[Row]) -> bool:
     own, kinds = list(map(kind_of, row)), column_kinds(below)
     if row == header[: len(row)]:
         return False
+    if _is_rule(row):
+        return True
     if Kind.VALUE in own:
         return not all(header[position] for position in filled(row)) and _is_axis(row, own, below)
     words = [
@@ -217,10 +233,14 @@ def _continues_header(header: Row, row: Row, below: list[Row]) -> bool:
     ]
     if not words or _recurring(row, own, below):
         return False
-    if all(map(_UNIT.fullmatch, words)) or len(set(words)) > 1:
+    if all(map(_UNIT.fullmatch, words)) or len(set(words)) > 2:
+        return True
+    # Two words beside a name may be a case's answers, such as "refused" and "pending".
+    if len(set(words)) == 2 and not (all(header) and own.count(Kind.TEXT) > len(words)):
         return True
     unlabelled = Kind.TEXT in kinds and own.count(Kind.TEXT) == len(words)
-    return unlabelled and len(words) * 2 >= kinds.count(Kind.VALUE)
+    completes = not all(header[position] for position in filled(row))
+    return unlabelled and (completes or len(words) * 2 >= kinds.count(Kind.VALUE))
 
 
 def joined_names(rows: list[Row]) -> list[str]:

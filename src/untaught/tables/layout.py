@@ -46,7 +46,8 @@ class Layout:
 
 def find_layout(grid: pl.DataFrame, name: str, hints: Hints, place: Callable[[int], str]) -> Layout:
     """`place` gives the line or row number of one of the grid's rows, for notes."""
-    keep = ~_empty_rows(grid)
+    blank = _empty_rows(grid)
+    keep = ~blank
     used = np.flatnonzero(keep)
     if not len(used):
         raise InputError(f"There is nothing in {name}: it is empty.")
@@ -69,10 +70,12 @@ def find_layout(grid: pl.DataFrame, name: str, hints: Hints, place: Callable[[in
 
     skip(used[used < (header_rows or [first_row])[0]], "text above the table")
     keep[:first_row] = False
-    if len(header) > 1:
+    if top.spare_row is not None:
+        skip(np.array([offset + top.spare_row]), "a second header row")
+    elif len(header) > 1:
         notes.append(f"Joined two header rows, from {place(header_rows[0])}, into column names.")
-    for row in header:
-        repeats = _rows_equal_to(row, grid)
+    for index in header_rows:
+        repeats = _repeats(index, grid)
         skip(repeats[keep[repeats]], "the header where it is repeated")
     body = [row for row in head[top.first_row :] if any(row) and row not in header]
     skip(_comments(grid, keep), "comments among the rows")
@@ -89,14 +92,12 @@ def find_layout(grid: pl.DataFrame, name: str, hints: Hints, place: Callable[[in
         raise InputError(
             f"There is a header in {name}, but no rows. If that line is data, add --no-header."
         )
-    if empty := int(
-        rows[-1] - rows[0] + 1 - np.count_nonzero((used >= rows[0]) & (used <= rows[-1]))
-    ):
+    if empty := int(np.count_nonzero(blank[rows[0] : rows[-1]])):
         notes.append(f"Skipped {empty:,} empty {'row' if empty == 1 else 'rows'} in the table.")
 
     layout = Layout(rows, list(range(grid.width)), [""] * grid.width, header_rows, notes)
     if header:
-        layout.names = joined_names(header)
+        layout.names = joined_names([head[at] for at in top.header_rows if at != top.spare_row])
         leading = filled(header[0])[0]
         if layout.names[leading].startswith("# ") and _is_commented_header(header[0], body):
             layout.names[leading] = layout.names[leading][2:]
@@ -138,18 +139,25 @@ def _blank_in(columns: list[pl.Series], rows: Indexes) -> Indexes:
 
 def _empty_rows(grid: pl.DataFrame) -> NDArray[np.bool_]:
     empty = np.zeros(grid.height, dtype=bool)
-    empty[_blank_in(sorted(grid, key=pl.Series.null_count), np.arange(grid.height))] = True
+    columns = sorted(grid, key=pl.Series.null_count)
+    if columns:
+        # Comparing is far quicker than stripping, and a blank cell starts outside "!" to "~".
+        suspects = ((columns[0] < "!") | (columns[0] > "~")).fill_null(True).arg_true()
+        empty[_blank_in(columns, suspects.to_numpy().astype(np.int64))] = True
     return empty
 
 
-def _rows_equal_to(row: Row, grid: pl.DataFrame) -> Indexes:
+def _repeats(index: int, grid: pl.DataFrame) -> Indexes:
+    """The rows that are the same as this one."""
+    (row,) = _rows(grid.slice(index, 1))
     span = filled(row)
     # A later file's byte-order mark sticks to its first name, so the last is looked for.
-    found = grid.to_series(span[-1]).str.ends_with(row[span[-1]]).arg_true().to_numpy()
-    for position in reversed(span[:8]):
-        cells = grid.to_series(position).gather(found).str.strip_chars(' \t\ufeff"')
+    last = grid.to_series(span[-1])
+    found: Indexes = (last == last[index]).arg_true().to_numpy().astype(np.int64)
+    for position in span[:8]:
+        cells = grid.to_series(position).gather(found).str.strip_chars(' \t\r\n\ufeff"')
         found = found[(cells == row[position]).fill_null(False).to_numpy()]
-    return found.astype(np.int64)
+    return found
 
 
 def _comments(grid: pl.DataFrame, keep: NDArray[np.bool_]) -> Indexes:

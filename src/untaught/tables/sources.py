@@ -28,7 +28,8 @@ _TYPED: dict[bytes, tuple[str, Callable[[io.BytesIO], Any]]] = {
     b"\x93NUMPY": ("a NumPy array without pickled objects", np.load),
 }
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_JSON = re.compile(rb'\s*(\[\s*)?\{\s*"(?:[^"\\]|\\.)*"\s*:')
+_BETWEEN_RECORDS = r"(?:[\s,]|(?:#|//|```).*+)*+"  # comment lines, too
+_JSON = re.compile(_BETWEEN_RECORDS.encode() + rb'(\[\s*)?\{\s*"(?:[^"\\]|\\.)*"\s*:')
 
 
 def from_file(file: Path | IO[Any] | None, name: str, hints: Hints) -> Cells:
@@ -87,20 +88,20 @@ def _as_utf8(content: bytes, name: str, hints: Hints) -> bytes:
         f"Cannot read {name}: it is not text, Excel, Parquet, Arrow or .npy. "
         "If it is UTF-16 text, add --encoding utf-16."
     )
-    if not encoding and b"\0" in content[:4096]:
-        raise binary
     if encoding or not content.isascii():
         try:
             content = content.decode(encoding or "utf-8").removeprefix("\ufeff").encode()
         except LookupError as error:
             raise InputError(f"--encoding {encoding} is unknown. Try cp1252 or utf-16.") from error
         except UnicodeError as error:
+            if not encoding and b"\0" in content[:4096]:
+                raise binary from error
             line = len((content[: getattr(error, "start", 0)] + b".").splitlines())
             raise InputError(
                 f"Line {line} of {name} is not {encoding or 'UTF-8'} text. Name its encoding with "
                 "--encoding: files from Excel on Western Windows are cp1252."
             ) from error
-    if b"\0" in content[:4096]:
+    if content.count(b"\0", 0, 4096) > 1 + min(len(content), 4096) // 50:  # more than strays
         raise binary
     return content
 
@@ -110,7 +111,7 @@ def _json_records(text: str, name: str) -> Iterator[dict[str, Any]]:
 
     Polars' reader fails on, or empties, a field whose type changes from line to line.
     """
-    decoder, space = json.JSONDecoder(), re.compile(r"\s*")
+    decoder, space = json.JSONDecoder(), re.compile(_BETWEEN_RECORDS)
     end = 0
     while (gap := space.match(text, end)) and (start := gap.end()) < len(text):
         try:
