@@ -338,3 +338,7 @@ def test_random_spellings_read_back(seed):
     values = parse(cells).values
     assert values["number"].to_list() == [*numbers, None]
     assert values["moment"].to_list() == [*moments, None]
+
+
+def test_a_short_year_among_iso_dates_is_not_the_first_century():
+    assert read(["2024-01-31"] * 3 + ["21-08-13"], date_order="dmy")[-1] == date(2013, 8, 21)

@@ -93,3 +93,9 @@ def test_input_columns_named_like_results_are_kept():
         *("cluster_input_input", "cluster_input", "Map_X_input", "cluster", "map_x")
     ]
     assert joined.row(0) == (1, 2, 4, 3, 5)
+
+
+def test_a_workbook_does_not_decide_what_a_point_means(tmp_path):
+    write_rows(pl.DataFrame({"people": ["1.234", "980"]}), tmp_path / "rows.xlsx")
+    sheet = fastexcel.read_excel(tmp_path / "rows.xlsx").load_sheet(0).to_polars()
+    assert sheet["people"].to_list() == ["1.234", "980"]

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from datetime import date
 from functools import lru_cache
 
 import numpy as np
@@ -59,7 +60,7 @@ _CLOCK = (
 )
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
 _PATTERNS = [
-    *(re.compile(rf"{_WEEKDAY}{date}(?:(?:T|,? +| at ){_CLOCK})?", re.I) for date in _DATES),
+    *(re.compile(rf"{_WEEKDAY}{day}(?:(?:T|,? +| at ){_CLOCK})?", re.I) for day in _DATES),
     re.compile(rf"(?=99?:|99?(?:\.99)? ?[ap]|99?\.99\.99$){_CLOCK}", re.I),
 ]
 _FIELDS = ("year", "month", "day", "hour", "minute", "second", "fraction")
@@ -105,13 +106,10 @@ def quick_dates(cells: pl.Expr, sample: Counter[str]) -> pl.Expr | None:
     gap, seconds, fraction, zone = match.groups()
     if gap:
         clock = "%H:%M" + (":%S" if seconds else "") + ("%.f" if fraction else "") + zone
-        moments = cells.str.to_datetime(
+        return cells.str.to_datetime(
             f"%Y-%m-%d{gap}{clock}", time_unit="us", strict=False, cache=False
         )
-    else:
-        moments = cells.str.to_date("%Y-%m-%d", strict=False, cache=False)
-    # The parser would take 21-08-13 for the year 21.
-    return pl.when(moments >= pl.date(1000, 1, 1)).then(moments)
+    return cells.str.to_date("%Y-%m-%d", strict=False, cache=False)
 
 
 class Dates:
@@ -123,6 +121,13 @@ class Dates:
     def __init__(self, cells: pl.Series, quick: pl.Series | None, prefer_time: bool = False):
         self.cells = cells
         self._quick = pl.Series(dtype=pl.Date).clear(len(cells)) if quick is None else quick
+        # The quick parser takes 21-08-13 for the year 21.
+        if len(
+            early := (
+                self._quick < pl.Series([date(1000, 1, 1)]).cast(self._quick.dtype)
+            ).arg_true()
+        ):
+            self._quick = self._quick.scatter(early, None)
         self.orders: list[str] = []
         self.is_time = self._has_clock = self.is_mixed = False
         self._readings: dict[str, Array] = {}
@@ -131,8 +136,11 @@ class Dates:
             return
         self._rows = (self._quick.is_null() & cells.is_not_null()).arg_true()
         rest = cells.gather(self._rows)
-        distinct = rest.unique()
-        self._places = rest.cast(pl.Enum(distinct)).to_physical().to_numpy()
+        if pl.select(pl.lit(rest).approx_n_unique()).item() > len(rest) / 10:
+            distinct, self._places = rest, np.arange(len(rest))
+        else:
+            distinct = rest.unique()
+            self._places = rest.cast(pl.Enum(distinct)).to_physical().to_numpy()
         text = plain_all(distinct)
         self._read(_fields(text), np.bincount(self._places), prefer_time)
         failed = np.isnat(self._readings[(self.orders or ORDERS)[0]])
@@ -225,9 +233,13 @@ def _fields(text: pl.Series) -> dict[str, Array]:
 
 def _days(year: Array, month: Array, day: Array, is_short: Array) -> Array:
     year = np.where(is_short, year + np.where(year < 50, 2000, 1900), year)
-    start = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
-    days = start.astype("datetime64[D]") + (day - 1).astype("timedelta64[D]")
-    valid = (year >= 1000) & (month >= 1) & (month <= 12) & (days.astype("datetime64[M]") == start)
+    valid = (year >= 1000) & (month >= 1) & (month <= 12) & (day >= 1)
+    months = np.where(valid, (year - 1970) * 12 + month - 1, 0)
+    # Calendar arithmetic is slow, so it is done once for each month in the range.
+    first = months.min()
+    starts = np.arange(first, months.max() + 2).astype("datetime64[M]").astype("datetime64[D]")
+    days = starts[months - first] + (day - 1).astype("timedelta64[D]")
+    valid &= days < starts[months - first + 1]
     return np.where(valid, days, np.datetime64("NaT", "D"))
 
 

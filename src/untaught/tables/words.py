@@ -12,7 +12,6 @@ ANY_TRUTH = TRUTH | {"yes": True, "y": True, "t": True, "1": True, "1.0": True}
 ANY_TRUTH |= {"no": False, "n": False, "f": False, "0": False, "0.0": False}
 _REGIONS = {"EMEA", "APAC", "LATAM", "EU"}
 _GAP_SPELLINGS = sorted({*GAP_WORDS, *map(str.upper, GAP_WORDS), "NaN", "NaT", "Null"})
-_LONGEST_GAP = max(map(len, GAP_WORDS))
 
 
 def gap_words_in_use(labels: Iterable[str]) -> tuple[str, ...]:
@@ -27,8 +26,7 @@ def gap_words_in_use(labels: Iterable[str]) -> tuple[str, ...]:
 def read_names(cells: pl.Series) -> pl.Series:
     """Identifiers and free text, where letter case may matter: only trimmed, with gaps as null."""
     text = tidy_all(cells)
-    short = (text.str.len_bytes() <= _LONGEST_GAP).arg_true()
-    gaps = short.filter(text.gather(short).is_in(_GAP_SPELLINGS))
+    gaps = text.is_in(_GAP_SPELLINGS).arg_true()
     return text.clone().scatter(gaps, None) if len(gaps) else text
 
 

@@ -14,6 +14,7 @@ _SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_575, 16_384, 32_767
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 # Text that a sheet can hold as a number and show unchanged, trailing zeros aside.
 _SHEET_NUMBER = r"^-?(0|[1-9][0-9]*)(\.[0-9]+)?$"
+_MAYBE_THOUSANDS = r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$"
 
 
 def with_results(rows: pl.DataFrame, results: pl.DataFrame) -> pl.DataFrame:
@@ -130,7 +131,7 @@ def _write_xlsx(rows: pl.DataFrame, path: Path) -> None:
                 sheet.write_string(row, index, text, style)
 
         methods = {pl.String: write_text, pl.Boolean: sheet.write_boolean}
-        methods |= dict.fromkeys(patterns, sheet.write_datetime)
+        methods |= dict.fromkeys((pl.Date, pl.Datetime, pl.Time), sheet.write_datetime)
         writers = []
         for index, column in enumerate(columns):
             kind = column.dtype.base_type()
@@ -168,6 +169,8 @@ def _for_sheet(column: pl.Series) -> pl.Series:
     if not filled.str.contains(_SHEET_NUMBER).all():
         return text
     has_point = filled.str.contains(".", literal=True)
+    if has_point.any() and filled.filter(has_point).str.contains(_MAYBE_THOUSANDS).all():
+        return text
     # Excel keeps 15 digits: enough for any measurement, too few for some identifiers.
     if ((filled.str.strip_prefix("-").str.len_bytes() > 15) & ~has_point).any() or (
         sizes > 25
