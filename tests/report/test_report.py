@@ -31,7 +31,7 @@ class Page(HTMLParser):
 def findings():
     column = np.repeat([0.0, 9.0], 30) + np.linspace(0, 1, 60)
     kinds = [f"{MARKUP} cell"] * 30 + ["plain"] * 30
-    return ut.explore(pl.DataFrame({f"{MARKUP} name": column, "\x1b[2J\nkind": kinds}))
+    return ut.explore(pl.DataFrame({f"{MARKUP} name": column, "kind": kinds, "\x1b[2J\nkind": 1}))
 
 
 def test_users_text_stays_text_and_nothing_is_fetched(findings, tmp_path):

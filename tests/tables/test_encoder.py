@@ -19,7 +19,7 @@ def verdict(name, values, **options):
 
 def columns():
     rng = np.random.default_rng(0)
-    words = "the quick brown fox jumps over a lazy dog again".split()
+    words = ["the", "quick", "brown", "fox", "jumps", "over", "a", "lazy", "dog", "again"]
     return [
         ("customer", rng.choice(9_000_000, N, replace=False) + 1_000_000, "identifier"),
         ("customerID", rng.integers(0, 300, N), "identifier"),

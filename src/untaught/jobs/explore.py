@@ -38,8 +38,8 @@ def explore(
     """Find the groups in a table: a file, a frame or anything else that `read_table` takes.
 
     `k` sets the number of groups, which is otherwise chosen from the data. `ignore`, `only` and
-    `kinds` go to `TableEncoder`, and other keywords to `read_table`. The same data and `seed` always
-    give the same findings. Nothing is written until you call `write`.
+    `kinds` go to `TableEncoder`, and other keywords to `read_table`. The same data and `seed`
+    always give the same findings. Nothing is written until you call `write`.
 
     >>> findings = explore(DEMO_TABLE, k=3)
     >>> findings.rows["cluster"].n_unique()

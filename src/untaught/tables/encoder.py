@@ -96,7 +96,7 @@ class TableEncoder(TransformerMixin, Estimator):
         return self.fit(table).transform(table)
 
     def inverse_transform(self, X: Any) -> pl.DataFrame:
-        """Features, such as cluster centers, in the used columns' own units. Rare levels give null."""
+        """Features, such as centers, in the used columns' own units. Rare levels give null."""
         check_is_fitted(self)
         blocks = np.split(np.asarray(X), np.cumsum([*map(_width, self.used)])[:-1], axis=1)
         columns: dict[str, Any] = {}

@@ -37,7 +37,7 @@ class Guess(NamedTuple):
 
 
 def guess_kind(sample: pl.Series) -> Guess:
-    """`sample` is spread over the whole column, in order, and holds two values if the column does."""
+    """`sample` is spread over the column, in order, and holds two values if the column does."""
     present = sample.drop_nulls()
     if present.is_empty():
         return Guess("constant", "it has no values")

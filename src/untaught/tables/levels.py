@@ -36,8 +36,8 @@ class Levels:
         tally = tally.fill_null("") if blank_is_level else tally.drop_nulls()
         top = tally.sort(["count", "value"], descending=[True, False]).head(_MOST_KNOWN)
         counts, total = top["count"].cast(pl.Int64).to_numpy(), int(tally["count"].sum())
-        common = min(np.count_nonzero(counts >= max(2, _RARE * total)), _MOST_FEATURES)
-        common = len(tally) if len(tally) == common + 1 else int(common)
+        common = min(int(np.sum(counts >= max(2, _RARE * total))), _MOST_FEATURES)
+        common = len(tally) if len(tally) == common + 1 else common
         return cls(tuple(top["value"]), counts, common, total, blank_is_level)
 
     @property

@@ -22,7 +22,6 @@ class Scale:
     logarithmic: bool
     center: float = 0.0
     deviation: float = 1.0
-    step: float = 0.0  # the widest usual gap between repeated values, once scaled
     stand_ins: tuple[float, ...] = ()
 
     @classmethod
@@ -31,12 +30,11 @@ class Scale:
         bare = _straightening(values)
         straight = np.sort(bare.standardize(values))
         trim = (len(values) + 30) // 50
-        clipped = straight.clip(straight[trim], straight[-1 - trim])
-        bulk = clipped if clipped[0] < clipped[-1] else straight
-        size = np.abs(bulk).max() or 1.0  # squares must neither overflow nor vanish
-        center, deviation = (bulk / size).mean() * size, (bulk / size).std() * size
-        scale = replace(bare, center=float(center), deviation=float(deviation or 1))
-        return replace(scale, step=_step(scale.encode(values)))
+        core = straight.clip(straight[trim], straight[-1 - trim])
+        center, deviation = _mean_and_deviation(core)
+        reach = 4 * deviation or np.inf
+        center, deviation = _mean_and_deviation(straight.clip(center - reach, center + reach))
+        return replace(bare, center=center, deviation=deviation or 1.0)
 
     def standardize(self, values: Array) -> Array:
         """Rises with the values. NaN stays NaN."""
@@ -58,6 +56,11 @@ class Scale:
 
     def decode(self, features: Array) -> Array:
         return self.restore(_bend(features.astype(np.float64), np.expm1))
+
+
+def _mean_and_deviation(values: Array) -> tuple[float, float]:
+    size = np.abs(values).max() or 1.0  # squares must neither overflow nor vanish
+    return float((values / size).mean() * size), float((values / size).std() * size)
 
 
 def _bend(y: Array, curve: np.ufunc) -> Array:
@@ -99,14 +102,3 @@ def _straightening(values: Array) -> Scale:
             best_gain = gains.max()
             best = Scale(float(sign * anchor), float(units[gains.argmax()]), True)
     return best
-
-
-def _step(scaled: Array) -> float:
-    """For counts, ratings and columns that are mostly one value: how far apart their values lie."""
-    starts = np.flatnonzero(np.append(True, np.diff(scaled) > 0))
-    counts = np.diff(starts, append=len(scaled))
-    if len(starts) < 2 or counts.max() < max(3, 0.02 * len(scaled)):
-        return 0.0
-    commonest = counts.argmax()
-    gaps = np.diff(scaled[starts])
-    return float(gaps[max(commonest - 1, 0) : commonest + 1].max())
