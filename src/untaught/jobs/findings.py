@@ -42,7 +42,8 @@ class Findings:
             folder, [self.table.path] if self.table.path else [], result_files(format)
         )
         with progress.task("Writing the result"), result_folder(folder) as staging:
-            write_rows(with_results(self.table.cells, self.results), staging / f"rows.{format}")
+            rows = with_results(self.table.cells, self.results)
+            write_rows(rows, staging / f"rows.{format}", self.table.decimal)
             summary = json.dumps(self.summary, indent=2, allow_nan=False)
             (staging / "summary.json").write_text(summary + "\n", encoding="utf-8")
             (staging / "report.html").write_text(self._page(), encoding="utf-8", errors="replace")

@@ -44,6 +44,7 @@ class ColumnReader:
     dates: Dates | None = None
     format: ColumnFormat = field(default=ColumnFormat("text"))
     notes: list[str] = field(default_factory=list)
+    needs_comma: bool = False  # Only something outside the column says that `1,234` is a fraction.
 
     def __post_init__(self) -> None:
         self.name = self.cells.name
@@ -155,6 +156,9 @@ class ColumnReader:
                 "whose mark could set off decimals or thousands. Name the decimal mark with "
                 "--decimal . or --decimal , (decimal= in Python).",
             )
+        self.needs_comma = (
+            mark == "," and not numbers.clue and numbers.first_doubt(",.") is not None
+        )
         self._note(numbers.unread, "not a number", "not numbers")
         self.values = numbers.values(mark)
         self._drop_infinite(numbers.infinite)
@@ -222,6 +226,12 @@ class ColumnReader:
         if self.format.kind == "number":
             self._drop_infinite(None)
             self._match_unit()
+
+    def leave_unread(self) -> None:
+        """Pass on, as they came, the cells of a column that cannot be read and is not needed."""
+        self.numbers = self.dates = None
+        self.values, self.format, self.needs_comma = self.cells, ColumnFormat("other"), False
+        self.notes = ["Left as typed: the model does not use it, and its cells are unclear"]
 
     def _drop_infinite(self, rows: pl.Series | None) -> None:
         if self.values.dtype == pl.Float64 and not self.values.is_finite().all():

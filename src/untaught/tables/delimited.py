@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from untaught.core.errors import InputError
+from untaught.tables.content import Content, MappedFile
 from untaught.tables.header import COMMENT
 from untaught.tables.layout import Layout, find_layout
 from untaught.tables.rectangle import (
@@ -39,16 +40,16 @@ _QUOTED_LINE = re.compile(r'"(?:[^"]|"")++"\s*')
 _LONE_RETURN = re.compile(rb"\r(?!\n)")
 
 
-def from_delimited(content: bytes, name: str, hints: Hints) -> Cells:
+def from_delimited(content: Content, name: str, hints: Hints) -> Cells:
     """The table in UTF-8 text."""
     separator = hints.separator and _SPELLED.get(hints.separator.lower(), hints.separator)
     if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
         raise InputError(f"--separator takes one character, 'tab' or 'space', not {separator!r}.")
-    if content.endswith(b"\x1a"):  # DOS marks the end of a file
+    if content[-1:] == b"\x1a":  # DOS marks the end of a file
         content = content[:-1]
     if declared := _DECLARED.match(content):
         separator, content = separator or declared[1].decode(), content[declared.end() :]
-    if not content or content.isspace():
+    if not re.search(rb"\S", content):
         raise InputError(f"There is nothing in {name}: it is empty.")
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_BYTES))
     lines = _first_lines(content)
@@ -72,10 +73,10 @@ def from_delimited(content: bytes, name: str, hints: Hints) -> Cells:
     return found
 
 
-def _first_lines(content: bytes) -> list[str]:
+def _first_lines(content: Content) -> list[str]:
     """Whole lines from the start: several even of a wide table, but never very many bytes."""
     size = _SAMPLE_BYTES
-    while size < min(len(content), 2**22) and content.count(b"\n", 0, size) < 10:
+    while size < min(len(content), 2**22) and content[:size].count(b"\n") < 10:
         size *= 2
     text = content[:size].decode(errors="ignore")
     lines = io.StringIO(text, newline="").readlines()
@@ -135,17 +136,18 @@ def _is_one_column(rows: list[list[str]], split: int) -> bool:
     return False
 
 
-def _split_regular(content: bytes, separator: str, width: int) -> pl.DataFrame | None:
+def _split_regular(content: Content, separator: str, width: int) -> pl.DataFrame | None:
     """None unless quotes and line ends are by the book: Polars would join or cut rows otherwise."""
-    if separator == " " or not separator.isascii() or content.startswith((b"\r", b"\n")):
+    if separator == " " or not separator.isascii() or content[:1] in (b"\r", b"\n"):
         return None
-    if b"\r" in content and _LONE_RETURN.search(content):
+    if content.find(b"\r") >= 0 and _LONE_RETURN.search(content):
         return None
-    if b'"' in content and not _quotes_are_regular(content, separator):
+    if content.find(b'"') >= 0 and not _quotes_are_regular(content, separator):
         return None
     try:
         return pl.read_csv(
-            content,
+            content.path if isinstance(content, MappedFile) else content,
+            glob=False,
             has_header=False,
             separator=separator,
             schema={str(position): pl.String for position in range(width)},
@@ -156,7 +158,7 @@ def _split_regular(content: bytes, separator: str, width: int) -> pl.DataFrame |
         return None
 
 
-def _quotes_are_regular(content: bytes, separator: str) -> bool:
+def _quotes_are_regular(content: Content, separator: str) -> bool:
     """Whether quotes, taken in pairs, each open at a cell's start and close at its end."""
     data = np.frombuffer(content, np.uint8)
     border = np.zeros(256, dtype=bool)
@@ -172,12 +174,12 @@ def _quotes_are_regular(content: bytes, separator: str) -> bool:
     return not inside
 
 
-def _split_irregular(content: bytes, separator: str, name: str) -> pl.DataFrame:
+def _split_irregular(content: Content, separator: str, name: str) -> pl.DataFrame:
     """Takes any line ending, rows of any length, and quotes as typed: 5" nail, "Big" Joe."""
-    lines = io.StringIO(content.decode().replace("\r\r\n", "\r\n"), newline="").readlines()
+    lines = io.StringIO(str(content, "utf-8").replace("\r\r\n", "\r\n"), newline="").readlines()
     if separator == " ":
         lines = [line.strip() + "\n" for line in lines]
-    padded = separator == " " or f'{separator} "'.encode() in content
+    padded = separator == " " or content.find(f'{separator} "'.encode()) >= 0
     source = iter(lines)
     blocks, rows, done, width = [], [], 0, 1
     while done < len(lines):

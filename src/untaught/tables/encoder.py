@@ -83,6 +83,7 @@ class TableEncoder(TransformerMixin, Estimator):
         blocks = [np.nan_to_num(_block(plan, plan.read(sample))) for plan in self.used]
         weighed = {plan.name: plan for plan in _share_weights(self.used, blocks)}
         self.plans_ = [weighed.get(plan.name, plan) for plan in self.plans_]
+        self.reading_ = replace(table.reading, needed=tuple(plan.name for plan in self.used))
         self.precision_ = fit_precision(self._with_gaps(sample))
         return self
 

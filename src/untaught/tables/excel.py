@@ -7,7 +7,7 @@ import polars as pl
 
 from untaught.core.errors import InputError
 from untaught.tables.layout import Layout, find_layout
-from untaught.tables.rectangle import Cells, Hints, listed, name_key
+from untaught.tables.rectangle import Cells, Hints, listed, name_key, row_number
 
 # fastexcel warns of every empty column.
 logging.getLogger("fastexcel.types.dtype").setLevel(logging.ERROR)
@@ -17,8 +17,8 @@ def from_workbook(content: bytes, name: str, hints: Hints) -> Cells:
     try:
         book = fastexcel.read_excel(content)
         sheet, grid = _choose_sheet(book, name, hints)
-        layout = find_layout(grid, name, hints, _place)
-        cells = layout.cells(_typed_body(book, sheet, grid, layout), _place)
+        layout = find_layout(grid, name, hints, row_number)
+        cells = layout.cells(_typed_body(book, sheet, grid, layout), row_number)
     except fastexcel.FastExcelError as error:
         raise InputError(
             f"Cannot read {name} as a workbook. If it is a zip archive, unpack it; "
@@ -29,10 +29,6 @@ def from_workbook(content: bytes, name: str, hints: Hints) -> Cells:
     if others and hints.sheet is None:
         cells.notes.insert(0, f"Read the sheet {sheet!r}. Use --sheet for {listed(others)}.")
     return cells
-
-
-def _place(row: int) -> str:
-    return f"row {row + 1}"
 
 
 def _choose_sheet(book: fastexcel.ExcelReader, name: str, hints: Hints) -> tuple[str, pl.DataFrame]:

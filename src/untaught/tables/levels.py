@@ -8,6 +8,7 @@ import polars as pl
 
 from untaught.core.arrays import Array
 from untaught.tables.kinds import as_text
+from untaught.tables.spelling import fold
 
 MISSING, UNSEEN = -1, -2
 _MOST_KNOWN = 2000  # levels remembered
@@ -73,9 +74,10 @@ class Levels:
         numbers = exact.fill_null(MISSING).to_numpy(writable=True)
         if exact.null_count() > text.null_count():
             rows = (exact.is_null() & text.is_not_null()).arg_true()
-            places = {_key(name): place for place, name in reversed([*enumerate(self.names)])}
-            found = {name: places.get(_key(name), UNSEEN) for name in text[rows].unique()}
-            numbers[rows.to_numpy()] = text[rows].replace_strict(found).to_numpy()
+            known, others = _keys(pl.Series(self.names, dtype=pl.String)), text[rows].unique()
+            places = {key: place for place, key in reversed([*enumerate(known)])}
+            found = [places.get(key, UNSEEN) for key in _keys(others)]
+            numbers[rows.to_numpy()] = text[rows].replace_strict(others, found).to_numpy()
         return numbers
 
     def decode(self, features: Array) -> list[str | None]:
@@ -85,9 +87,8 @@ class Levels:
         return [classes[place] for place in gaps.argmin(axis=1)]
 
 
-def _key(name: str) -> str:
-    folded = " ".join(name.casefold().split())
-    return _SAME.get(folded, folded)
+def _keys(names: pl.Series) -> list[str]:
+    return [_SAME.get(key, key) for key in pl.select(fold(pl.lit(names))).to_series()]
 
 
 # A flag saved by another program is still the same flag.

@@ -12,6 +12,7 @@ from untaught.core.errors import InputError
 from untaught.tables.kinds import KINDS, Guess, as_numbers, guess_kind
 from untaught.tables.levels import Levels
 from untaught.tables.read import Table
+from untaught.tables.rectangle import name_key
 from untaught.tables.scales import Scale
 from untaught.tables.stand_ins import find_stand_ins
 
@@ -169,10 +170,10 @@ def _numbers(column: pl.Series, table: Table) -> Array:
 def _resolve(names: Sequence[str], table: Table) -> list[str]:
     """The table's own spelling of each name. A name that it lacks may be a list with commas."""
     exact = set(table.values.columns)
-    loose = {" ".join(name.casefold().split()): name for name in table.values.columns}
+    loose = {name_key(name): name for name in table.values.columns}
     resolved = []
     for name in map(str, [names] if isinstance(names, str) else names):
-        key = " ".join(name.casefold().split())
+        key = name_key(name)
         if name in exact or key in loose:
             resolved.append(name if name in exact else loose[key])
         elif "," in name:

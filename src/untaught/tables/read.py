@@ -23,6 +23,7 @@ class Reading:
     encoding: str | None
     sheet: str | None
     formats: dict[str, ColumnFormat]
+    needed: tuple[str, ...] | None = None  # Only these may stop the reading. None means all.
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Table:
     """The same rows twice: `cells` as the user typed them, and their `values`.
 
     `notes` tell what was skipped or assumed, and `column_notes` do so for columns of `values`.
+    `decimal` is the mark that `write_rows` needs for `cells` to read back to the same values.
     """
 
     name: str
@@ -39,6 +41,7 @@ class Table:
     notes: list[str]
     column_notes: dict[str, list[str]]
     reading: Reading
+    decimal: str = "."
 
 
 def read_table(
@@ -121,12 +124,14 @@ def load_table(
         decimal=decimal,
         date_order=date_order,
         known=like.formats if like else {},
+        needed=like.needed if like else None,
         separator=found.separator,
         line_of=found.line_of,
     )
     values = parsed.values
     reading = Reading(tuple(values.columns), found.header, encoding, found.sheet, parsed.formats)
-    return Table(name, path and path.resolve(), cells, values, found.notes, parsed.notes, reading)
+    path = path and path.resolve()
+    return Table(name, path, cells, values, found.notes, parsed.notes, reading, parsed.decimal)
 
 
 def _fitted_spellings(names: list[str], fitted: tuple[str, ...]) -> dict[str, str]:

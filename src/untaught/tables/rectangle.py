@@ -10,6 +10,7 @@ from typing import NamedTuple
 import polars as pl
 
 from untaught.core.errors import InputError
+from untaught.tables.spelling import tidy
 
 MAX_COLUMNS = 50_000
 MAX_CELL_BYTES = 10_000_000
@@ -46,11 +47,11 @@ class Cells:
 
 def name_key(name: str) -> str:
     """What is left of a column's name without letter case and spacing."""
-    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name)).casefold()
+    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", tidy(name))).casefold()
 
 
 def tidy_name(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", name).replace("\ufeff", "").split())
+    return " ".join(tidy(unicodedata.normalize("NFC", name).replace("\ufeff", "")).split())
 
 
 def unique_names(names: Sequence[str], notes: list[str]) -> list[str]:

@@ -14,6 +14,7 @@ import numpy as np
 import polars as pl
 
 from untaught.core.errors import InputError
+from untaught.tables.content import Content, file_content, is_ascii
 from untaught.tables.delimited import from_delimited
 from untaught.tables.excel import from_workbook
 from untaught.tables.frames import from_frame
@@ -37,14 +38,14 @@ def from_file(file: Path | IO[Any] | None, name: str, hints: Hints) -> Cells:
     content = _content(file, name)
     if isinstance(content, str):
         content, hints = content.encode(errors="replace"), hints._replace(encoding="utf-8")
-    if content.startswith(b"\x1f\x8b"):
+    if content[:2] == b"\x1f\x8b":
         content = _unpacked(content, name)
-    if content.startswith(_WORKBOOKS):
-        return from_workbook(content, name, hints)
+    if content[:4] in _WORKBOOKS:
+        return from_workbook(content[:], name, hints)
     if hints.sheet is not None:
         raise InputError(f"--sheet is for Excel workbooks, and {name} is not one.")
     for magic, (kind, read) in _TYPED.items():
-        if content.startswith(magic):
+        if content[: len(magic)] == magic:
             try:
                 table = read(io.BytesIO(content))
             except (Exception, pl.exceptions.PanicException) as error:
@@ -53,23 +54,23 @@ def from_file(file: Path | IO[Any] | None, name: str, hints: Hints) -> Cells:
             return from_frame(table, name, hints)
     content = _as_utf8(content, name, hints)
     if _JSON.match(content):
-        return from_frame(list(_json_records(content.decode(), name)), name, hints)
+        return from_frame(list(_json_records(str(content, "utf-8"), name)), name, hints)
     return from_delimited(content, name, hints)
 
 
-def _content(file: Path | IO[Any] | None, name: str) -> bytes | str:
+def _content(file: Path | IO[Any] | None, name: str) -> Content | str:
     if file is None and (sys.stdin is None or sys.stdin.isatty()):
         raise InputError("Nothing is piped to standard input. Give a file, or pipe a table in.")
     if isinstance(file, Path) and file.is_dir():
         raise InputError(f"{file} is a folder. Give one of the tables in it.")
     try:
-        return file.read_bytes() if isinstance(file, Path) else (file or sys.stdin.buffer).read()
+        return file_content(file) if isinstance(file, Path) else (file or sys.stdin.buffer).read()
     except OSError as error:
         where = file if isinstance(file, Path) else name
         raise InputError(f"Cannot read {where}: {error.strerror or error}.") from error
 
 
-def _unpacked(content: bytes, name: str) -> bytes:
+def _unpacked(content: Content, name: str) -> bytes:
     unpacked = io.BytesIO()
     try:
         with gzip.open(io.BytesIO(content)) as file:
@@ -82,15 +83,18 @@ def _unpacked(content: bytes, name: str) -> bytes:
     return unpacked.getvalue()
 
 
-def _as_utf8(content: bytes, name: str, hints: Hints) -> bytes:
+def _as_utf8(content: Content, name: str, hints: Hints) -> Content:
     encoding = hints.encoding or hints.fitted_encoding
     binary = InputError(
         f"Cannot read {name}: it is not text, Excel, Parquet, Arrow or .npy. "
         "If it is UTF-16 text, add --encoding utf-16."
     )
-    if encoding or not content.isascii():
+    if encoding or not is_ascii(content):
         try:
-            content = content.decode(encoding or "utf-8").removeprefix("\ufeff").encode()
+            text = str(content, encoding or "utf-8").removeprefix("\ufeff")
+            if encoding and not hints.encoding:
+                _check_fitted_encoding(content, text, encoding, name)
+            content = text.encode()
         except LookupError as error:
             raise InputError(f"--encoding {encoding} is unknown. Try cp1252 or utf-16.") from error
         except UnicodeError as error:
@@ -99,11 +103,24 @@ def _as_utf8(content: bytes, name: str, hints: Hints) -> bytes:
             line = len((content[: getattr(error, "start", 0)] + b".").splitlines())
             raise InputError(
                 f"Line {line} of {name} is not {encoding or 'UTF-8'} text. Name its encoding with "
-                "--encoding: files from Excel on Western Windows are cp1252."
+                "--encoding: most files are utf-8, and those from Excel on Western Windows cp1252."
             ) from error
-    if content.count(b"\0", 0, 4096) > 1 + min(len(content), 4096) // 50:  # more than strays
+    if content[:4096].count(b"\0") > 1 + min(len(content), 4096) // 50:  # more than strays
         raise binary
     return content
+
+
+def _check_fitted_encoding(content: Content, text: str, encoding: str, name: str) -> None:
+    """Encodings such as cp1252 take nearly any bytes, so they would garble UTF-8 unnoticed."""
+    try:
+        other = str(content, "utf-8-sig")
+    except UnicodeError:
+        return
+    if other != text and "\0" not in other:
+        raise InputError(
+            f"The model was fitted on {encoding} text, but {name} also reads as UTF-8, with other "
+            f"letters. Say which it is with --encoding utf-8 or --encoding {encoding}."
+        )
 
 
 def _json_records(text: str, name: str) -> Iterator[dict[str, Any]]:

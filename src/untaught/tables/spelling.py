@@ -29,10 +29,11 @@ INFINITIES = frozenset(
 # The apostrophe that keeps a spreadsheet from running text, and Excel's way to keep zeros.
 _GUARD = r"^'(\s*[=+\-@])"
 _WRAPPER = r'^="([^"]*)"$'
+_HARD_SPACES = "\u00a0\u202f\u2009"
 _PLAIN = {
     **{chr(0xFF10 + digit): str(digit) for digit in range(10)},
     **dict(zip("\uff0e\uff0c\uff0d\uff05\u2212\u2013\u2019", ".,-%--'", strict=True)),
-    **dict.fromkeys("\u00a0\u202f\u2009", " "),
+    **dict.fromkeys(_HARD_SPACES, " "),
 }
 _TO_PLAIN = str.maketrans(_PLAIN)
 _TO_SHAPE = str.maketrans("12345678", "9" * 8)
@@ -57,12 +58,20 @@ def tidy_all(cells: pl.Series) -> pl.Series:
     return cells
 
 
+def tidy_words(cells: pl.Series) -> pl.Series:
+    """Tidied, with no-break spaces as ordinary ones."""
+    cells = tidy_all(cells)
+    return cells if _are_ascii(cells) else cells.str.replace_many(list(_HARD_SPACES), [" "])
+
+
+def _are_ascii(cells: pl.Series) -> bool:
+    return cells.str.len_bytes().equals(cells.str.len_chars())
+
+
 def plain_all(cells: pl.Series) -> pl.Series:
     """Tidied, with typographic digits, signs and spaces as their ASCII twins."""
     cells = tidy_all(cells)
-    if (cells.str.len_bytes() != cells.str.len_chars()).any():
-        return cells.str.replace_many(_PLAIN)
-    return cells
+    return cells if _are_ascii(cells) else cells.str.replace_many(_PLAIN)
 
 
 def is_missing(text: str) -> bool:
@@ -89,10 +98,11 @@ def shape(text: str) -> str:
 
 def count_shapes(texts: Sequence[str]) -> Counter[str]:
     """The shapes of the cells that are no gaps."""
-    joined = "\0".join(texts)
-    if not joined.strip("0123456789.\0") and "." not in texts and ".." not in joined:
-        return Counter(filter(None, joined.translate(_TO_SHAPE).split("\0")))
-    return Counter(shape(text) for text in texts if not is_missing(text))
+    shapes: Counter[str] = Counter()
+    for text, count in Counter("\0".join(texts).translate(_TO_SHAPE).split("\0")).items():
+        if not is_missing(text):
+            shapes[shape(text)] += count
+    return shapes
 
 
 def shapes_of(plain: pl.Series, digits: str = "12345678") -> pl.Series:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from untaught.tables.spelling import GAP_WORDS, are_missing, fold, tidy_all
+from untaught.tables.spelling import GAP_WORDS, are_missing, fold, tidy_all, tidy_words
 
 TRUTH = {"true": True, "false": False}
 ANY_TRUTH = TRUTH | {"yes": True, "y": True, "t": True, "1": True, "1.0": True}
@@ -25,7 +25,7 @@ def gap_words_in_use(labels: Iterable[str]) -> tuple[str, ...]:
 
 def read_names(cells: pl.Series) -> pl.Series:
     """Identifiers and free text, where letter case may matter: only trimmed, with gaps as null."""
-    text = tidy_all(cells)
+    text = tidy_words(cells)
     gaps = text.is_in(_GAP_SPELLINGS).arg_true()
     return text.clone().scatter(gaps, None) if len(gaps) else text
 
@@ -35,7 +35,7 @@ def read_labels(
 ) -> tuple[pl.Series, tuple[str, ...], list[str]]:
     """Categories in their commonest spelling, the gap words `kept` as values, and notes."""
     distinct = distinct.drop_nulls()
-    labels = pl.DataFrame({"typed": distinct, "text": tidy_all(distinct)})
+    labels = pl.DataFrame({"typed": distinct, "text": tidy_words(distinct)})
     labels = labels.with_columns(key=fold(pl.col("text")))
     if kept is None:
         kept = gap_words_in_use(labels["text"].sort().head(1000))

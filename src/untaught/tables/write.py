@@ -45,11 +45,17 @@ def check_format(format: str, rows: int, columns: int) -> None:
             )
 
 
-def write_rows(rows: pl.DataFrame, path: Path) -> None:
-    """Write every cell as it is, in the format that the path's suffix names."""
+def write_rows(rows: pl.DataFrame, path: Path, decimal: str = ".") -> None:
+    """Write every cell as it is, in the format that the path's suffix names.
+
+    With a comma for `decimal`, CSV gets semicolons, and decimal commas in columns of floats.
+    """
     format = path.suffix.lower().removeprefix(".")
     check_format(format, rows.height, rows.width)
-    {"csv": _write_csv, "parquet": _write_parquet, "xlsx": _write_xlsx}[format](rows, path)
+    if format == "csv":
+        _write_csv(rows, path, decimal)
+    else:
+        (_write_parquet if format == "parquet" else _write_xlsx)(rows, path)
 
 
 def _write_parquet(rows: pl.DataFrame, path: Path) -> None:
@@ -58,16 +64,19 @@ def _write_parquet(rows: pl.DataFrame, path: Path) -> None:
         pl.DataFrame(storable).write_parquet(file)
 
 
-def _write_csv(rows: pl.DataFrame, path: Path) -> None:
+def _write_csv(rows: pl.DataFrame, path: Path, decimal: str) -> None:
     header = pl.Series(rows.columns, dtype=pl.String)
     header = _defused(header, header.str.contains(_FORMULA).arg_true())
     body = pl.DataFrame({str(index): _flat(column) for index, column in enumerate(rows)})
     columns = {column.name: column for column in body}
     for suspects in body.select(_suspect_rows(pl.col(pl.String)).implode()):
         columns[suspects.name] = _defused(columns[suspects.name], suspects[0])
+    separator = ";" if decimal == "," else ","
     with path.open("wb") as file:
-        header.to_frame().transpose().write_csv(file, include_header=False)
-        pl.DataFrame(columns).write_csv(file, include_header=False)
+        for part in (header.to_frame().transpose(), pl.DataFrame(columns)):
+            part.write_csv(
+                file, include_header=False, separator=separator, decimal_comma=decimal == ","
+            )
 
 
 def _suspect_rows(text: pl.Expr) -> pl.Expr:
