@@ -7,9 +7,9 @@ import polars as pl
 import pytest
 
 import untaught as ut
-from untaught.report import charts
+from untaught.charts import svg as charts
+from untaught.charts.wording import number, percent
 from untaught.report.points import map_points
-from untaught.report.wording import number, percent
 
 MARKUP = '</script><img src=x onerror="alert(1)">'
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from untaught.report.wording import count
+from untaught.charts.wording import count
 from untaught.tables.encoder import TableEncoder
 from untaught.tables.levels import MISSING, UNSEEN, Levels
 from untaught.tables.plans import Plan

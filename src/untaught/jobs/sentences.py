@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from untaught.report.wording import count, percent
+from untaught.charts.wording import count, percent
 
 
 def about_groups(summary: Mapping[str, Any]) -> list[str]:

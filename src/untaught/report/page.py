@@ -9,7 +9,7 @@ import polars as pl
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from untaught.report import charts, wording
+from untaught.charts import svg, wording
 from untaught.report.points import map_points
 
 
@@ -28,7 +28,7 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(asset=_asset, charts=charts, map_points=map_points)
+    environment.globals.update(asset=_asset, charts=svg, map_points=map_points)
     environment.filters.update(
         number=wording.number, percent=wording.percent, counted=wording.count
     )

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from untaught.report.charts import PALETTE
+from untaught.charts.svg import PALETTE
 
 MAX_POINTS = 20_000
 _MIN_PER_GROUP = 20

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from markupsafe import Markup
 
-from untaught.report.wording import number
+from untaught.charts.wording import number
 
 # Okabe and Ito's palette for color-blind readers, with gray for its black so it shows on dark too.
 PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#c9bb1e", "#8c8c8c")

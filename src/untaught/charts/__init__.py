@@ -1,0 +1,1 @@
+"""Pictures and wording from plain numbers, for the report and for the estimators' plots."""
