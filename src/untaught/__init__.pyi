@@ -3,6 +3,8 @@ from .core.errors import InputError as InputError
 from .core.model_file import load as load
 from .core.threads import limit_threads as limit_threads
 from .jobs.explore import explore as explore
+from .metrics.silhouette import silhouette_samples as silhouette_samples
+from .metrics.silhouette import silhouette_score as silhouette_score
 from .tables.encoder import TableEncoder as TableEncoder
 from .tables.read import read_table as read_table
 
