@@ -1,4 +1,6 @@
+from .cluster.hierarchy import Hierarchy as Hierarchy
 from .cluster.kmeans import KMeans as KMeans
+from .cluster.medoids import KMedoids as KMedoids
 from .core.errors import InputError as InputError
 from .core.model_file import load as load
 from .core.threads import limit_threads as limit_threads

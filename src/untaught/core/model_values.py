@@ -14,7 +14,9 @@ from untaught.core.errors import InputError
 KINDS = {
     "ColumnFormat": "untaught.tables.formats",
     "ExploreModel": "untaught.jobs.explore_model",
+    "Hierarchy": "untaught.cluster.hierarchy",
     "KMeans": "untaught.cluster.kmeans",
+    "KMedoids": "untaught.cluster.medoids",
     "Levels": "untaught.tables.levels",
     "Plan": "untaught.tables.plans",
     "Scale": "untaught.tables.scales",
