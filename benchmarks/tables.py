@@ -71,12 +71,13 @@ def growth(data):
     """ten times the rows, and ten times the columns"""
     numbers = np.random.default_rng(0).normal(size=(200, 10_000)).round(2)
     wide = [pl.DataFrame(numbers[:, :width]) for width in (1_000, 10_000)]
-    header("Rows", "Columns", "Seconds to read")
+    header("Rows", "Columns", "Seconds to read", "Seconds to read and encode")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "table.csv")
         for frame in (customers(100_000), customers(1_000_000), *wide):
             frame.write_csv(path)
-            row(*frame.shape, timed(lambda: ut.read_table(path))[0])
+            calls = (ut.read_table, ut.TableEncoder().fit_transform)
+            row(*frame.shape, *(timed(partial(call, path), seconds=1)[0] for call in calls))
 
 
 def public(data):

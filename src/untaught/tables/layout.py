@@ -163,7 +163,7 @@ def _repeats(index: int, grid: pl.DataFrame) -> Indexes:
 def _comments(grid: pl.DataFrame, keep: NDArray[np.bool_]) -> Indexes:
     """Rows that start like a comment and stop short of the last column, where most rows do not."""
     first = grid.to_series(0)
-    rows = first.str.starts_with("#").arg_true().to_numpy().astype(np.int64)
+    rows: Indexes = first.str.starts_with("#").arg_true().to_numpy().astype(np.int64)
     rows = rows[keep[rows]]
     if grid.width == 1 or len(rows) * 2 > np.count_nonzero(keep):
         return rows[:0]

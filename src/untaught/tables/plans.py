@@ -3,12 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from untaught.core.arrays import Array
 from untaught.core.errors import InputError
+from untaught.core.threads import run_blocks
 from untaught.tables.kinds import KINDS, Guess, as_numbers, guess_kind
 from untaught.tables.levels import Levels
 from untaught.tables.read import Table
@@ -65,7 +67,9 @@ def plan_columns(
         if kind not in KINDS:
             raise InputError(f"{kind!r}, given for {name!r}, is not one of: {', '.join(KINDS)}.")
 
-    samples = {column.name: _sample(column) for column in table.values}
+    # Threads pay only where a column's work is long enough to be done outside Python.
+    each: Any = run_blocks if table.values.height > SAMPLE_ROWS else map
+    samples = {sample.name: sample for sample in each(_sample, table.values.get_columns())}
     guesses = {
         name: Guess(told[name], f"you made it {told[name]}") if name in told else guess_kind(sample)
         for name, sample in samples.items()
@@ -85,8 +89,8 @@ def plan_columns(
     suspects = {name: find_stand_ins(values) for name, values in numbers.items() if len(values)}
     elsewhere = sorted({value for found in suspects.values() for value in found})
 
-    plans = []
-    for name, (kind, why, _) in guesses.items():
+    def plan_for(name: str) -> Plan:
+        kind, why, _ = guesses[name]
         plan = Plan(name, kind, True, why)
         if name in suspects:
             stand_ins = find_stand_ins(numbers[name], elsewhere) if elsewhere else []
@@ -95,10 +99,9 @@ def plan_columns(
             plan = _for_category(plan, table.values[name], name in told)
         else:
             plan = plan.left_out("it has no values" if kind == "number" else why)
-        plans.append(
-            plan if name in chosen else replace(plan.left_out("as you asked"), chosen=False)
-        )
-    return plans
+        return plan if name in chosen else replace(plan.left_out("as you asked"), chosen=False)
+
+    return list(each(plan_for, list(guesses)))
 
 
 def _for_number(
