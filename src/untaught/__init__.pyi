@@ -1,6 +1,9 @@
+from .cluster.clusterwise import ClusterwiseClassifier as ClusterwiseClassifier
+from .cluster.clusterwise import ClusterwiseRegressor as ClusterwiseRegressor
 from .cluster.hierarchy import Hierarchy as Hierarchy
 from .cluster.kmeans import KMeans as KMeans
 from .cluster.medoids import KMedoids as KMedoids
+from .cluster.mixture import GaussianMixture as GaussianMixture
 from .core.errors import InputError as InputError
 from .core.model_file import load as load
 from .core.threads import limit_threads as limit_threads

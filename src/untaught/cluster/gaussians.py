@@ -55,6 +55,8 @@ class Gaussians:
     def each_block(self, X: Array, use: Callable[[slice, Array, Array], Result]) -> list[Result]:
         """Call `use(rows, log_density, membership[component, row])` on blocks of C-ordered `X`."""
         count, width = self.means.shape
+        if X.shape[1] != width:
+            raise ValueError(f"X has {X.shape[1]} columns, but the components have {width}.")
         work = count * (width * (width if self._full else 2) + 48)
 
         def block(rows: slice) -> Result:

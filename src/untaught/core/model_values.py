@@ -12,9 +12,12 @@ from untaught.core.errors import InputError
 
 # Every class that a model file may hold, and its module: `Saved` classes, dataclasses, NamedTuples.
 KINDS = {
+    "ClusterwiseClassifier": "untaught.cluster.clusterwise",
+    "ClusterwiseRegressor": "untaught.cluster.clusterwise",
     "ColumnFormat": "untaught.tables.formats",
     "ExploreModel": "untaught.jobs.explore_model",
     "Hierarchy": "untaught.cluster.hierarchy",
+    "GaussianMixture": "untaught.cluster.mixture",
     "KMeans": "untaught.cluster.kmeans",
     "KMedoids": "untaught.cluster.medoids",
     "Levels": "untaught.tables.levels",
@@ -23,6 +26,10 @@ KINDS = {
     "PCA": "untaught.decompose.pca",
     "Reading": "untaught.tables.read",
     "TableEncoder": "untaught.tables.encoder",
+    # For use inside clusterwise models. Their state is plain arrays, which only NumPy reads.
+    "LinearRegression": "sklearn.linear_model._base",
+    "LogisticRegression": "sklearn.linear_model._logistic",
+    "Ridge": "sklearn.linear_model._ridge",
 }
 
 Arrays = dict[str, NDArray[Any]]
