@@ -11,7 +11,7 @@ from untaught.core.arrays import Array, read_only
 from untaught.core.threads import run_blocks, spans
 from untaught.kernels.jit import inner, kernel
 
-_RESTARTS = 6
+_RESTARTS = 8
 # A smaller gain, as a share of the loss, may be rounding.
 _LEAST_GAIN = 1e-11
 
@@ -33,7 +33,7 @@ def find_medoids(matrix: Array, k: int, rng: np.random.Generator) -> Array:
         return np.array([matrix.sum(axis=1, dtype=np.float64).argmin()])
     matrix = read_only(matrix)
     order = rng.permutation(count)
-    pool = order[: max(200, 5 * k, count // 25)]
+    pool = order[: max(200, 5 * k, count // 10)]
     best = _descend(matrix, pool[:k], pool)
     if len(pool) < count:
         # The items that could stand in for a medoid at little cost are the central ones.

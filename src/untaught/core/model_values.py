@@ -15,6 +15,8 @@ KINDS = {
     "ClusterwiseClassifier": "untaught.cluster.clusterwise",
     "ClusterwiseRegressor": "untaught.cluster.clusterwise",
     "ColumnFormat": "untaught.tables.formats",
+    "DistanceMap": "untaught.jobs.distance_map",
+    "DistanceModel": "untaught.jobs.distance_model",
     "ExploreModel": "untaught.jobs.explore_model",
     "Hierarchy": "untaught.cluster.hierarchy",
     "GaussianMixture": "untaught.cluster.mixture",
