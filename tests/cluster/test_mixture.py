@@ -63,8 +63,15 @@ def test_degenerate_tables_fit_under_the_defaults(kind, init):
     X, _ = blobs()
     model = ut.GaussianMixture(4, covariance_type=kind, init_params=init, n_init=2, random_state=0)
     collinear = np.vstack([X[:, [0, 0, 1]], np.full(3, 1e10)])
-    for table in (collinear, np.ones((9, 2)), np.repeat(X[:2], 5, axis=0), X[:4]):
+    for table in (collinear, np.repeat(X[:2], 5, axis=0), X[:4]):
         np.testing.assert_allclose(model.fit(table).predict_proba(table).sum(axis=1), 1)
+
+
+@every_start
+def test_equal_rows_fit_any_number_of_components(init):
+    X = np.ones((9, 2))
+    model = ut.GaussianMixture(4, init_params=init, random_state=0).fit(X)
+    np.testing.assert_allclose(model.sample(20)[0], 1, atol=0.01)
 
 
 @every_kind

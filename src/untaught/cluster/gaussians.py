@@ -209,6 +209,9 @@ def _add_products(
         base = c * table.shape[1] * padded
         for first in range(0, size, _BLOCK):
             listed = members[first : min(first + _BLOCK, size)]
+            if not full:
+                _add_squares(X, listed, membership, c, means, table)
+                continue
             for m in range(len(listed)):
                 weight = spread(membership[c, listed[m]])
                 for j in range(0, padded, LANES):
@@ -219,10 +222,7 @@ def _add_products(
                     )
                     store(gaps, m * padded + j, gap)
                     store(weighted, m * padded + j, gap * weight)
-                    if not full:
-                        _add(table, base + j, gap * weight)
-                        _add(table, base + padded + j, gap * gap * weight)
-            for i in range(0, width + 1 if full else 0, _TILE):
+            for i in range(0, width + 1, _TILE):
                 for j in range(i & -LANES, padded, LANES):
                     y = _products(weighted, i, padded, gaps, j, padded, len(listed))
                     at = base + i * padded + j
@@ -230,6 +230,26 @@ def _add_products(
                     _add(table, at + padded, y[1])
                     _add(table, at + 2 * padded, y[2])
                     _add(table, at + 3 * padded, y[3])
+
+
+@inlined
+def _add_squares(
+    X: Array, listed: Array, membership: Array, c: int, means: Array, table: Array
+) -> None:
+    """A diagonal component's sums, which stay in registers while the listed rows pass."""
+    width, padded = X.shape[1], table.shape[2]
+    weights = spread(0.0)
+    for j in range(0, width, LANES):
+        mean = simd.load_first(means, c * width + j, width - j)
+        weights = sums = squares = spread(0.0)
+        for m in range(len(listed)):
+            weight = spread(membership[c, listed[m]])
+            gap = simd.load_first(X, listed[m] * width + j, width - j) - mean
+            weights, sums = weights + weight, sums + gap * weight
+            squares = fma(gap * weight, gap, squares)
+        _add(table, 2 * c * padded + j, sums)
+        _add(table, (2 * c + 1) * padded + j, squares)
+    table[c, 0, width] += simd.total(weights) / LANES
 
 
 @inlined

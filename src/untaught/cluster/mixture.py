@@ -134,10 +134,10 @@ class GaussianMixture(DensityMixin, Estimator):
         X = self._checked_rows(X, reset=not warm, ensure_min_samples=2)
         if len(X) < self.n_components:
             raise InputError(f"n_samples={len(X)} should be >= n_components={self.n_components}.")
-        if not np.isfinite([X.min(), X.max()]).all():
+        if not -1e140 <= float(X.min()) <= float(X.max()) <= 1e140:
             refuse_non_finite(X)
-        if max(float(X.max()), -float(X.min())) > 1e140:
             raise InputError("X has values beyond 1e140, whose variances overflow. Rescale it.")
+        X = np.asarray(X, np.float64)  # once, rather than in every pass
         form = Covariances(self.covariance_type, self.n_components, X.shape[1])
         added = 1e-6 * column_scales(X) ** 2 if self.reg_covar == "auto" else self.reg_covar
         floor = np.full((form.count, form.width), added, np.float64)
@@ -274,7 +274,7 @@ class GaussianMixture(DensityMixin, Estimator):
             labels = KMeans(count, init=seeds, random_state=rng.integers(2**31)).fit(X).labels_
             return moments_of(X, labels == np.arange(count)[:, None], full)
         no_spread = form.for_each(np.zeros(form.shape))
-        return Moments(np.ones(count), seeds.astype(np.float64), no_spread)
+        return Moments(np.ones(count), seeds, no_spread)
 
     def _given(self, name: str, shape: tuple[int, ...]) -> Array | None:
         if getattr(self, name) is None:
