@@ -52,7 +52,8 @@ class DistanceMap:
             self.mean_squares - (distances.take(self.landmarks, axis=1) / self.unit) ** 2
         ) / 2
         # Unlike a matrix product, these sums do not depend on the other rows.
-        return np.column_stack([(offsets * axis).sum(axis=1) for axis in self.axes]) * self.unit
+        places: Array = np.column_stack([(offsets * axis).sum(axis=1) for axis in self.axes])
+        return places * self.unit
 
     def _check_loaded(self) -> None:
         count = len(self.landmarks)

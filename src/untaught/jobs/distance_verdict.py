@@ -84,7 +84,7 @@ def _share_parted(places: Array, labels: Array) -> float:
         way = centers[other] - centers[own]
         along = (np.vstack([groups[own], groups[other]]) - centers[own]) @ way / (way @ way or 1.0)
         counts = [np.count_nonzero(np.abs(along - at) < 0.2) for at in (0, 1, 0.35, 0.5, 0.65)]
-        peak, valley = min(counts[:2]), min(counts[2:])
+        peak, valley = int(min(counts[:2])), int(min(counts[2:]))
         # Two standard deviations of the difference between two counts.
         parted += len(groups[own]) * (peak > 0 and peak - valley >= 2 * (peak + valley) ** 0.5)
     return float(parted / len(labels))

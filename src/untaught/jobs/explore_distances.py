@@ -71,7 +71,8 @@ def explore_distances(
             splits[size] = tree.cut(size) if tree else fit(matrix, size).labels_
             scores[size] = round(silhouette(matrix, splits[size]), 6)
             advance(1)
-    k = asked or max(scores, key=scores.__getitem__, default=1)
+    best = max(scores, key=scores.__getitem__, default=1)
+    k = int(asked or best)
 
     verdict, evidence = "none", None
     with progress.task("Comparing with chance"), serial_blas():
