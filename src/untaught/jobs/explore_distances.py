@@ -72,12 +72,12 @@ def explore_distances(
             scores[size] = round(silhouette(matrix, splits[size]), 6)
             advance(1)
     best = max(scores, key=scores.__getitem__, default=1)
-    k = int(asked or best)
+    k = judged = asked or best
 
     verdict, evidence = "none", None
     with progress.task("Comparing with chance"), serial_blas():
         if k > 1:
-            verdict, evidence = judge(matrix, splits[k], lambda drawn: fit(drawn, k).labels_, rng)
+            verdict, evidence = judge(matrix, splits[k], lambda D: fit(D, judged).labels_, rng)
         projection = DistanceMap.fit(matrix, rng)
     if verdict == "none" and not asked:
         k = 1
