@@ -1,6 +1,7 @@
 from .cluster.clusterwise import ClusterwiseClassifier as ClusterwiseClassifier
 from .cluster.clusterwise import ClusterwiseRegressor as ClusterwiseRegressor
 from .cluster.hierarchy import Hierarchy as Hierarchy
+from .cluster.auto import AutoCluster as AutoCluster
 from .cluster.kmeans import KMeans as KMeans
 from .cluster.medoids import KMedoids as KMedoids
 from .cluster.mixture import GaussianMixture as GaussianMixture

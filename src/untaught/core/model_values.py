@@ -12,6 +12,7 @@ from untaught.core.errors import InputError
 
 # Every class that a model file may hold, and its module: `Saved` classes, dataclasses, NamedTuples.
 KINDS = {
+    "AutoCluster": "untaught.cluster.auto",
     "ClusterwiseClassifier": "untaught.cluster.clusterwise",
     "ClusterwiseRegressor": "untaught.cluster.clusterwise",
     "ColumnFormat": "untaught.tables.formats",

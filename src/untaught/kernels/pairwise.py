@@ -4,6 +4,8 @@ They come from differences, not from a matrix product: small distances keep thei
 row's result does not depend on its batch.
 """
 
+from typing import Any
+
 import numpy as np
 
 from untaught.core.arrays import Array, aligned_empty, read_only
@@ -38,7 +40,7 @@ def in_lanes(Y: Array) -> Array:
 
 
 @inlined
-def squares_tile(X: Array, row: int, packed: Array, vector: int) -> tuple[object, ...]:
+def squares_tile(X: Array, row: int, packed: Array, vector: int) -> Any:
     """Squared distances from `X[row : row + TILE]`, which must exist, to one vector of rows."""
     width = X.shape[1]
     a0 = a1 = a2 = a3 = simd.zeros_like(X)

@@ -1,0 +1,1 @@
+"""The steps of `AutoCluster`: a view of the rows, islands, patches, and the valleys between."""
