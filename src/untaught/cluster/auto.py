@@ -18,6 +18,7 @@ from untaught.core.threads import serial_blas, spans
 from untaught.kernels.linear import project
 
 _LEAST_ROWS = 8
+_LEAST_GROUP = 10
 _NOISE = 0.9  # a row is noise if the background is this likely to have made it
 
 
@@ -74,7 +75,10 @@ class AutoCluster(ClusterMixin, Estimator):
                 cover = fit_cover(sample, islands.labels, int(rng.integers(2**31)))
                 advance()
                 groups, weakest = join_patches(sample, cover, islands)
-                if groups.any():
+                # A handful of rows is a chance clump, or outliers.
+                sizes = np.bincount(groups, cover.moments.counts)
+                groups[sizes[groups] < min(_LEAST_GROUP, len(sample) / 20)] = -1
+                if len(set(groups) - {-1}) > 1:
                     self.patches_, self.patch_groups_ = cover.parameters(), groups
             self.labels_ = self._labels(X)
             if self.patches_:

@@ -28,6 +28,7 @@ class Islands(NamedTuple):
     density: Array  # each row's, as a logarithm
     neighbors: Array
     dimension: float  # how many directions the rows fill, close up
+    power: float  # density falls with this power of the distance to a row's neighbors
 
 
 def find_islands(X: Array) -> Islands:
@@ -58,7 +59,7 @@ def find_islands(X: Array) -> Islands:
         a, b = (joined == joined[island] for island in labels[pairs[link]])
         apart[np.ix_(a, b)] = apart[np.ix_(b, a)] = math.sqrt(scores[link] ** 2 - luck)
         joined[b] = joined[a][0]
-    return Islands(labels, apart, density, neighbors, dimension)
+    return Islands(labels, apart, density, neighbors, dimension, power)
 
 
 @kernel

@@ -17,9 +17,9 @@ from untaught.cluster.kmeans import KMeans
 from untaught.core.arrays import Array
 
 _MOST_CELLS = 200
-_KEPT = 0.72  # of the patches, in each round of merging
-_PENALTY = 2.3  # log likelihood that a parameter must earn
-_MOST_STRAYS = 0.1  # uncapped, the flat background would claim all of a uniform cloud
+_KEPT = 0.82  # of the patches, in each round of merging
+_PENALTY = 1.7  # log likelihood that a parameter must earn
+_MOST_STRAYS = 0.06  # uncapped, the flat background would claim all of a uniform cloud
 _NEGLIGIBLE = 1e-3
 _NEAREST = 6
 

@@ -17,9 +17,14 @@ from untaught.core.arrays import Array
 from untaught.kernels.jit import kernel
 
 # These were set by measurement, on pure noise and on labelled data; see docs/groups.md.
-_FIRST_BAR = 2.9  # the best split must reach this z-score, or the rows are one cloud
+_FIRST_BAR = 2.5  # the best split must reach this z-score, or the rows are one cloud
+_PER_LINK = 1.2  # and its square this much more for each e-fold of links that had a try
 _LATER_BAR = 1.56  # the other splits need less, the more of them there are
+_PER_MISS = 5.0  # and its square this much more for each e-fold of links over splits
 _SHALLOW = 0.95  # a dip that keeps this share of the density is none
+_SUNKEN = 1.0  # heights of patches are rough, and say nothing below this difference
+_STEEPNESS = 1.7  # a dip may be this much deeper than neighbors show, since they blur it
+_ISLAND_DISCOUNT, _ISLAND_WEIGHT = 2.0, 1.4  # two islands were the best of many tries
 _TUBE = 0.95  # other patches' rows count within this many deviations of the line
 _WINDOWS = np.array([(i, j) for i, j in itertools.combinations(range(9), 2) if j - i > 1]) / 8
 
@@ -28,11 +33,14 @@ def join_patches(X: Array, cover: Cover, islands: Islands) -> tuple[Array, Array
     """Each patch's group, and for each patch the weakest z-score that parts its group from another."""
     count = len(cover.islands)
     group, tree = np.arange(count), np.arange(count)
+    candidates, heights = _links(X, cover, islands)
     links = []
-    for a, b, score in _links(X, cover, islands):
+    for a, b, score in candidates:
         if tree[a] != tree[b]:
-            links.append((a, b, score))
-            tree[tree == tree[b]] = tree[a]
+            sides = [np.flatnonzero(tree == tree[end]) for end in (a, b)]
+            bridge = min(a, b, key=heights.__getitem__)
+            links.append((a, b, max(score, _sunken(bridge, sides, heights, cover.moments.counts))))
+            tree[sides[1]] = tree[a]
 
     bar = _bar(np.array([score for _, _, score in links]))
     weakest = np.full(count, np.inf)
@@ -46,25 +54,38 @@ def join_patches(X: Array, cover: Cover, islands: Islands) -> tuple[Array, Array
     return np.unique(group, return_inverse=True)[1], weakest
 
 
+def _sunken(bridge: int, sides: list[Array], heights: Array, counts: Array) -> float:
+    """A faint patch shows no dip toward any neighbor, yet between two dense sides it is the dip."""
+    dues = counts[bridge] * np.exp(np.minimum(heights - heights[bridge] - _SUNKEN, 30))
+    return min(max(shortfall(counts[bridge], dues[p], counts[p]) for p in side) for side in sides)
+
+
 def _bar(scores: Array) -> float:
     """A step-up rule like Benjamini and Hochberg's."""
-    if scores.max(initial=0) < _FIRST_BAR:
+    if not len(scores) or scores.max() ** 2 < _FIRST_BAR**2 + _PER_LINK * math.log(len(scores)):
         return math.inf
     ranks = np.arange(1, len(scores) + 1)
-    bars = np.sqrt(_LATER_BAR**2 + 2.3 * np.log(len(scores) / ranks))
-    return float(bars[np.sort(scores)[::-1] > bars].min(initial=np.inf))
+    bars = np.sqrt(_LATER_BAR**2 + _PER_MISS * np.log(len(scores) / ranks))
+    return float(bars[np.sort(scores)[::-1] > bars].min(initial=scores.max()))
 
 
-def _links(X: Array, cover: Cover, islands: Islands) -> list[tuple[int, int, float]]:
-    """Neighboring patches and their z-scores, from the highest pass between two to the lowest."""
+def _links(X: Array, cover: Cover, islands: Islands) -> tuple[list[tuple[int, int, float]], Array]:
+    """Neighboring patches and their z-scores, from the highest pass between two to the lowest;
+    and each patch's height, the logarithm of its rows over its area."""
     count = len(cover.islands)
     blocks = Gaussians(*cover.parameters()).each_block(
         X, lambda _, __, shares: np.where(shares.sum(axis=0) > 0.5, shares.argmax(axis=0), count)
     )
     owners = np.concatenate(blocks)
     members = [np.flatnonzero(owners == patch) for patch in range(count + 1)]
-    levels = np.array([np.median(islands.density[rows]) if len(rows) else -np.inf for rows in members])
+    levels = np.array(
+        [np.median(islands.density[rows]) if len(rows) else -np.inf for rows in members]
+    )
     levels = np.maximum(levels, islands.density.min())
+    # Its area is that of its two longest axes, neither thinner than the rows can resolve.
+    grain = np.exp(-2 * levels / islands.power)[:, None] / (islands.dimension + 2)
+    axes = np.maximum(np.linalg.eigvalsh(cover.covariances)[:, -2:], grain[:count])
+    heights = np.log(cover.moments.counts) - np.log(axes).sum(axis=1) / 2
     contacts = _contact_levels(owners, count + 1, islands)
     pairs = cover.neighbors(within_islands=False)
     near = np.eye(count + 1, dtype=bool)
@@ -76,14 +97,16 @@ def _links(X: Array, cover: Cover, islands: Islands) -> list[tuple[int, int, flo
         # Seen from the side, a bend looks like a dip. Where the patches touch in dense ground it is
         # none. Neighbors say less and less about that as the dimension grows.
         sag = level - contacts[a, b] + 0.38 * max(islands.dimension - 2, 0)
-        least = 0.0 if gap else math.exp(-1.7 * max(sag, 0))
+        least = 0.0 if gap else math.exp(-_STEEPNESS * max(sag, 0))
         rows = np.concatenate([members[patch] for patch in np.flatnonzero(near[a] | near[b])])
-        score, depth = _valley(X[rows], (owners[rows] == a) | (owners[rows] == b), cover, a, b, least)
+        score, depth = _valley(
+            X[rows], (owners[rows] == a) | (owners[rows] == b), cover, a, b, least
+        )
         # The line was fitted to the rows, and each dimension gave it a chance to flatter the dip.
         score = math.sqrt(max(score**2 - 0.22 * (X.shape[1] - 1), 0))
-        score = math.hypot(score, 1.4 * max(gap - 2, 0))
-        links.append((level - depth - 10 * gap, a, b, score))
-    return [link[1:] for link in sorted(links, reverse=True)]
+        score = math.hypot(score, _ISLAND_WEIGHT * max(gap - _ISLAND_DISCOUNT, 0))
+        links.append((min(heights[a], heights[b]) - depth - 10 * gap, a, b, score))
+    return [link[1:] for link in sorted(links, reverse=True)], heights
 
 
 def _contact_levels(owners: Array, count: int, islands: Islands) -> Array:

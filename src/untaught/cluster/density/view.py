@@ -25,6 +25,7 @@ def fit_view(X: Array, rng: np.random.Generator) -> View:
     rows = X[np.sort(rng.permutation(len(X))[:MOST_ROWS])].astype(np.float64)
     center = np.median(rows[:: 1 + len(rows) // 500], axis=0)
     rows -= center
+    rows = _without_wild(rows)
     size = np.abs(rows).max() or 1.0
     rows = _without_copies(rows / size, rng)
     mean, deviations = rows.mean(axis=0), rows.std(axis=0)
@@ -36,6 +37,13 @@ def fit_view(X: Array, rng: np.random.Generator) -> View:
     most = min(max(2, len(rows) // _ROWS_PER_DIRECTION), _MOST_DIRECTIONS)
     basis = weights[:, None] * _principal_directions((rows - mean) * weights, most)
     return View(center + mean * size, basis / size, (_blurred(rows, rng) - mean) @ basis)
+
+
+def _without_wild(rows: Array) -> Array:
+    """A few rows far beyond all others are no group, but would shrink the rest to a point."""
+    reach = np.abs(rows).max(axis=1)
+    usual = np.sort(reach)[max(len(rows) - 3 - len(rows) // 500, 0)]
+    return rows[reach / 10 <= usual] if usual and len(rows) > 20 else rows
 
 
 def _without_copies(rows: Array, rng: np.random.Generator) -> Array:
