@@ -1,6 +1,8 @@
+from .anomaly.forest import IsolationForest as IsolationForest
 from .cluster.clusterwise import ClusterwiseClassifier as ClusterwiseClassifier
 from .cluster.clusterwise import ClusterwiseRegressor as ClusterwiseRegressor
 from .cluster.hierarchy import Hierarchy as Hierarchy
+from .anomaly.detector import AnomalyDetector as AnomalyDetector
 from .cluster.auto import AutoCluster as AutoCluster
 from .cluster.kmeans import KMeans as KMeans
 from .cluster.medoids import KMedoids as KMedoids

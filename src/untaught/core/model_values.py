@@ -12,6 +12,15 @@ from untaught.core.errors import InputError
 
 # Every class that a model file may hold, and its module: `Saved` classes, dataclasses, NamedTuples.
 KINDS = {
+    "AnomalyDetector": "untaught.anomaly.detector",
+    "Blend": "untaught.anomaly.scorer",
+    "Columns": "untaught.anomaly.columns",
+    "Combinations": "untaught.anomaly.combinations",
+    "Ellipsoid": "untaught.anomaly.distances",
+    "NearestOfFew": "untaught.anomaly.distances",
+    "Relations": "untaught.anomaly.relations",
+    "Scorer": "untaught.anomaly.scorer",
+    "Shift": "untaught.anomaly.shift",
     "AutoCluster": "untaught.cluster.auto",
     "ClusterwiseClassifier": "untaught.cluster.clusterwise",
     "ClusterwiseRegressor": "untaught.cluster.clusterwise",
@@ -21,6 +30,8 @@ KINDS = {
     "ExploreModel": "untaught.jobs.explore_model",
     "Hierarchy": "untaught.cluster.hierarchy",
     "GaussianMixture": "untaught.cluster.mixture",
+    "IsolationForest": "untaught.anomaly.forest",
+    "Trees": "untaught.anomaly.isolation_trees",
     "KMeans": "untaught.cluster.kmeans",
     "KMedoids": "untaught.cluster.medoids",
     "Levels": "untaught.tables.levels",

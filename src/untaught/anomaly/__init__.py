@@ -1,0 +1,1 @@
+"""Finding rows that do not belong."""
