@@ -3,7 +3,7 @@
 import warnings
 from dataclasses import replace
 from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
@@ -15,7 +15,7 @@ from sklearn.utils._param_validation import Interval, StrOptions
 from untaught.blocks import center_distances, nearest_centers, rows_of, unit_length
 from untaught.blocks.rows import Rows
 from untaught.cluster.breathing import breathe, could_gain
-from untaught.cluster.lloyd import Lloyd, Solution
+from untaught.cluster.lloyd import Lloyd, Solution, Step
 from untaught.cluster.search import EFFORTS, Seeder, search
 from untaught.cluster.seeding import kmeans_plus_plus, random_rows
 from untaught.core import progress
@@ -23,6 +23,9 @@ from untaught.core.arrays import Array
 from untaught.core.errors import InputError
 from untaught.core.estimator import Estimator, checked_weights, generator_from
 from untaught.core.model_file import require
+
+if TYPE_CHECKING:
+    from untaught.charts.figure import Figure
 
 
 class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Estimator):
@@ -182,6 +185,40 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
         X, centers = self._checked(X), self.cluster_centers_.astype(np.float64)
         rows = rows_of(X, checked_weights(sample_weight, X), len(centers))
         return -self._inertia(rows, rows.errors(centers, nearest_centers(X, centers)))
+
+    def history(self, X: Any) -> list[Step]:
+        """The `centers` and `sum_of_squares` of plain Lloyd iterations from `init`, start first.
+
+        The model must be fitted, and stays as it is. `fit` searches further, so it can end lower.
+        """
+        X, steps = self._checked(X), []
+        if X.shape[0] < self.n_clusters:
+            raise InputError(f"n_samples={X.shape[0]} should be >= n_clusters={self.n_clusters}.")
+        rows = rows_of(X, None, self.n_clusters)
+        if isinstance(self.init, str) or callable(self.init):
+            start = self._seeder(X)(rows, self.n_clusters, generator_from(self.random_state))
+        else:
+            start = self._start(self.init)
+
+        def watch(centers: Array, labels: Array) -> None:
+            steps.append(Step(centers.copy(), self._inertia(rows, rows.errors(centers, labels))))
+
+        Lloyd(self.max_iter + 1, spherical=self.metric == "cosine", watch=watch).run(rows, start)
+        return steps
+
+    def plot(self, X: Any, animate: bool = False) -> "Figure":
+        """Draw 2-D rows with the centers and their Voronoi cells; `animate` plays the `history`."""
+        from untaught.cluster.kmeans_plot import plot_kmeans
+
+        rows = self._checked(X)
+        if rows.shape[1] != 2:
+            raise InputError(
+                f"plot draws two columns, but the model has {rows.shape[1]}. Fit it on two, or "
+                "see the map in the report of untaught.explore."
+            )
+        result = Step(self.cluster_centers_.astype(np.float64), -self.score(X))
+        axes = list(getattr(self, "feature_names_in_", ("column 0", "column 1")))
+        return plot_kmeans(rows, result, self.history(X) if animate else [], axes)
 
     def _checked(self, X: Any, reset: bool = False) -> Any:
         X = self._checked_rows(X, reset, accept_sparse="csr")

@@ -1,5 +1,6 @@
 """Lloyd's iterations: give each row its nearest center, move each center to its rows' mean."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -24,6 +25,11 @@ class Solution(NamedTuple):
         return float(self.errors.sum())
 
 
+class Step(NamedTuple):
+    centers: Array
+    sum_of_squares: float
+
+
 @dataclass(frozen=True)
 class Lloyd:
     """Runs until no row changes its center, or until one of the limits is met."""
@@ -34,6 +40,7 @@ class Lloyd:
     stride: float = 1  # over 1, centers overshoot their means, which crosses plateaus sooner
     spherical: bool = False  # keep the centers at length 1
     single_moves: bool = False  # start with Hartigan's moves
+    watch: Callable[[Array, Array], None] | None = None  # sees each iteration's centers and labels
 
     def run(self, rows: Rows, centers: Array, advance: Advance | None = None) -> Solution:
         tracker = rows.track(centers)
@@ -44,6 +51,8 @@ class Lloyd:
         min_gain = self.stall and self.stall * rows.errors(centers, tracker.labels).sum()
         stride = 1.0
         for iteration in range(1, self.max_iter + 1):
+            if self.watch:
+                self.watch(centers, tracker.labels)
             moved = sums.follow(tracker.labels)
             if iteration == 1:
                 min_shift = self.tol and self.tol * sums.variance()
@@ -107,7 +116,7 @@ class ClusterSums:
         if self.table[:, COUNT].all():
             return self.table
         rows, table = self._rows, self.table.copy()
-        empty = np.flatnonzero(table[:, COUNT] == 0)
+        empty = np.flatnonzero(table[:, COUNT] == 0)[: rows.count]
         weights = rows.all_weights()
         errors = rows.errors(centers, self._summed) / np.where(weights > 0, weights, np.inf)
         farthest = np.argpartition(errors, -len(empty))[: -len(empty) - 1 : -1]
