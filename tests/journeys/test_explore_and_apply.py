@@ -20,14 +20,16 @@ def in_a_folder_with_a_table(tmp_path, monkeypatch):
     shutil.copy(DEMO_TABLE, "birds.csv")
 
 
-def test_the_demo_finds_the_gentoo_penguins():
+def test_the_demo_keeps_the_species_apart():
     command = [sys.executable, "-m", "untaught", "explore", "--demo"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     report = Path(done.stdout.splitlines()[-1].removeprefix("Report: "))
     names = {file.name for file in report.parent.glob("[!.]*")}
     assert names == {"report.html", "rows.csv", "summary.json", "model.untaught"}
     rows = pl.read_csv(report.parent / "rows.csv")
-    assert ((rows["species"] == "Gentoo") == (rows["cluster"] == 1)).mean() > 0.98
+    commonest = pl.col("species").mode().first().over("cluster")
+    assert rows.select((pl.col("species") == commonest).mean()).item() > 0.98
+    assert rows["cluster"].max() < 6  # three species, of two sexes
 
 
 def test_rows_come_back_as_typed_and_json_is_the_summary(capsys):

@@ -27,3 +27,8 @@ def percent(share: float) -> str:
 def count(amount: int, noun: str) -> str:
     """`1 row`, `2,000 rows`."""
     return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
+
+
+def group_noun(verdict: str, k: int) -> str:
+    """Parts of a table are groups only where gaps lie between them."""
+    return "group" if verdict == "groups" or k == 1 else "slice"

@@ -27,6 +27,19 @@ def _kinds(
     metavar="N",
     help="Make N groups.  [default: chosen from the data]",
 )
+@click.option(
+    "--method",
+    type=click.Choice(["auto", "kmeans", "mixture", "kmedoids", "hierarchy"], case_sensitive=False),
+    default="auto",
+    show_default=True,
+    help="How to group the rows. With --k, auto means kmeans.",
+)
+@click.option(
+    "--linkage",
+    type=click.Choice(["ward", "average", "complete", "single"], case_sensitive=False),
+    help="How the hierarchy method joins groups.",
+)
+@click.option("--distances", is_flag=True, help="FILE is a square matrix of distances.")
 @click.option("--ignore", multiple=True, metavar="COLUMNS", help="Describe, but do not use, these.")
 @click.option("--only", multiple=True, metavar="COLUMNS", help="Use no others. Commas part names.")
 @click.option(

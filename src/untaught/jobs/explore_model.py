@@ -1,14 +1,17 @@
 """What `explore` learned, ready to label new rows."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
-from untaught.cluster.kmeans import KMeans
+from untaught.core import progress
 from untaught.core.arrays import Array
 from untaught.core.model_file import Saved, require
 from untaught.decompose.pca import PCA
+from untaught.jobs import sentences
+from untaught.jobs.describe_columns import describe_columns
+from untaught.jobs.findings import Findings
 from untaught.tables.encoder import TableEncoder
 from untaught.tables.read import Table, load_table
 from untaught.tables.write import with_results
@@ -17,14 +20,14 @@ from untaught.tables.write import with_results
 class ExploreModel(Saved):
     """The fitted steps of `explore`.
 
-    `group_of[label]` is the number, by size, of the clusterer's `label`. `clusters` is the part of
-    the summary that describes those groups.
+    `group_of[label]` is the number, by size, of the clusterer's `label`. `clusters` holds the
+    verdict, and each group's name and share.
     """
 
     def __init__(
         self,
         encoder: TableEncoder,
-        clusterer: KMeans,
+        clusterer: Any,
         group_of: Array,
         projection: PCA,
         clusters: dict[str, Any],
@@ -35,19 +38,62 @@ class ExploreModel(Saved):
         self.projection = projection
         self.clusters = clusters
 
+    @classmethod
+    def keeping(
+        cls,
+        encoder: TableEncoder,
+        clusterer: Any,
+        group_of: Array,
+        projection: PCA,
+        clusters: dict[str, Any],
+    ) -> Self:
+        """A model with only what new rows need: no typical rows, and no spare labels."""
+        if clusters["method"] not in ("kmedoids", "hierarchy"):
+            vars(clusterer).pop("labels_", None)
+        groups = [
+            {key: each[key] for key in ("id", "name", "share")} for each in clusters["groups"]
+        ]
+        kept = {key: clusters[key] for key in ("verdict", "k", "method")}
+        return cls(encoder, clusterer, group_of, projection, kept | {"groups": groups})
+
     def apply(self, rows: Any, **reading: Any) -> pl.DataFrame:
         """The rows of a path or frame, with `cluster`, `map_x` and `map_y` added."""
         table = self.read(rows, **reading)
         return with_results(table.values, self.results(self.encoder.transform(table)))
 
+    def findings_for(self, data: Any, **reading: Any) -> Findings:
+        """The labelled rows, with each group's share of them beside its share when fitted."""
+        with progress.task("Labelling rows"):
+            table = self.read(data, **reading)
+            results = self.results(self.encoder.transform(table))
+
+        labels, fitted = results["cluster"].to_numpy(), self.clusters
+        unassigned, *sizes = np.bincount(labels + 1, minlength=fitted["k"] + 1).tolist()
+        groups = [
+            group | {"size": size, "share": size / len(labels), "fitted_share": group["share"]}
+            for group, size in zip(fitted["groups"], sizes, strict=True)
+        ]
+        summary = {
+            "job": "apply",
+            "source": table.name,
+            "n_rows": len(labels),
+            "columns": describe_columns(table, self.encoder),
+            "notes": table.notes,
+            "clusters": fitted | {"unassigned": unassigned, "groups": groups},
+            "map": self.map_summary(),
+        }
+        summary["findings"] = sentences.about_new_rows(summary) + sentences.about_columns(summary)
+        return Findings(summary, table, results, self)
+
     def read(self, rows: Any, **reading: Any) -> Table:
         """Read new rows as the fitted ones were read. Keywords are those of `read_table`."""
         return load_table(rows, like=self.encoder.reading_, **reading)
 
-    def results(self, features: Array) -> pl.DataFrame:
-        """The result columns for encoded rows. Fitted and new rows both come through here."""
+    def results(self, features: Array, groups: Array | None = None) -> pl.DataFrame:
+        """The result columns for encoded rows, whose `groups` may be known already."""
         places = self.projection.transform(features).round(5)
-        groups = self.group_of[self.clusterer.predict(features)]
+        if groups is None:
+            groups = renumbered(self.clusterer.predict(features), self.group_of)
         return pl.DataFrame({"cluster": groups, "map_x": places[:, 0], "map_y": places[:, 1]})
 
     def map_summary(self) -> dict[str, Any]:
@@ -66,9 +112,17 @@ class ExploreModel(Saved):
         ]
 
     def _check_loaded(self) -> None:
-        k, width = self.clusterer.cluster_centers_.shape
+        clusterer, width = self.clusterer, self.clusterer.n_features_in_
+        counts = ("n_clusters_", "n_clusters", "n_components")
+        k = next((getattr(clusterer, name) for name in counts if hasattr(clusterer, name)), 0)
+        require(k == self.clusters["k"] == len(self.group_of), "the number of groups")
         require(len(self.encoder.feature_columns_) == width, "the number of features")
         require(self.projection.components_.shape == (2, width), "the map's shape")
         require(self.group_of.dtype.kind == "i", "the groups' numbers")
         require(np.array_equal(np.sort(self.group_of), np.arange(k)), "the groups' numbers")
         require([group["id"] for group in self.clusters["groups"]] == [*range(k)], "the groups")
+
+
+def renumbered(labels: Array, group_of: Array) -> Array:
+    """The labels as group numbers. Unassigned rows stay -1."""
+    return np.asarray(np.append(group_of, -1)[labels])

@@ -3,26 +3,71 @@
 from collections.abc import Mapping
 from typing import Any
 
-from untaught.charts.wording import count, percent
+from untaught.charts.wording import count, group_noun, percent
 
 
 def about_groups(summary: Mapping[str, Any]) -> list[str]:
     """The verdict, and its evidence beside what chance gives."""
     clusters, rows = summary["clusters"], count(summary["n_rows"], "row")
-    k, score, chance = clusters["k"], clusters["silhouette"], clusters["chance_silhouette"]
-    if clusters["verdict"] == "none":
-        reason = "as you asked" if clusters["chosen_by"] == "user" else "too few differ to split"
-        return [f"The {rows} stay in one group: {reason}."]
+    k, natural = clusters["k"], clusters["natural_k"]
     if clusters["verdict"] == "groups":
-        sentences = [f"The {rows} fall into {k} groups that are more distinct than chance."]
+        shaky = sum(group["tentative"] for group in clusters["groups"])
+        found = f"{k} groups, {shaky} of them tentative" if shaky else f"{k} separate groups"
+        sentences = [f"The {rows} fall into {found}.", _about_stability(clusters)]
+    elif natural > 1:
+        cut = f"were cut into {k} slices" if k > 1 else "stay together"
+        sentences = [
+            f"The {rows} {cut}, as you asked.",
+            f"That does not follow the table's {natural} separate groups. To see those, choose "
+            "neither k nor a method.",
+        ]
+    elif clusters["verdict"] == "slices":
+        sentences = [
+            f"No separate groups: the {rows} form one cloud, cut here into {k} slices.",
+            "Slices are handy segments, but no gap lies between them. " + _about_link(clusters),
+        ]
     else:
-        sentences = [f"The {rows} were cut into {k} slices, not clearly more distinct than chance."]
-    if score is not None:
+        outcome = f"The {k} slices that you asked for are arbitrary."
+        sentences = [
+            f"No groups were found in the {rows}.",
+            f"{_about_link(clusters)} {outcome if k > 1 else 'Every row is in cluster 0.'}",
+        ]
+    if clusters["unstable_k"]:
         sentences.append(
-            f"Their silhouette is {score:.2f} out of 1; look-alike tables without groups score "
-            f"up to {chance:.2f}."
+            f"A split into {clusters['unstable_k']} groups appeared, but did not hold on resamples."
         )
-    return sentences
+    if clusters["fitted_rows"] < summary["n_rows"]:
+        sample = count(clusters["fitted_rows"], "row")
+        sentences.append(f"The model learned from a sample of {sample}, then labelled them all.")
+    return sentences + _about_unassigned(summary)
+
+
+def _about_stability(clusters: Mapping[str, Any]) -> str:
+    sentence = (
+        f"Their stability on resampled rows is {clusters['stability']:.2f}, where 1 means that "
+        "the same groups come back and 0 that none does."
+    )
+    if shaky := [str(group["id"]) for group in clusters["groups"] if group["tentative"]]:
+        sentence += f" Take group{'s' * (len(shaky) > 1)} {', '.join(shaky)} as tentative."
+    return sentence
+
+
+def _about_link(clusters: Mapping[str, Any]) -> str:
+    link = clusters["strongest_link"]
+    if link is None:
+        return "No clear gap parts the rows, and there is no second column to relate them by."
+    pair = f"{' and '.join(link['columns'])}, at {link['correlation']:.2f}"
+    chance = f"chance reaches {link['chance']:.2f}"
+    if link["related"]:
+        return f"The columns are related: the strongest rank correlation joins {pair}; {chance}."
+    return f"The columns show no clear relation: the strongest joins {pair}, and {chance}."
+
+
+def _about_unassigned(summary: Mapping[str, Any]) -> list[str]:
+    if not (amount := summary["clusters"].get("unassigned")):
+        return []
+    share = percent(amount / summary["n_rows"])
+    return [f"Unassigned, as outside every group: {count(amount, 'row')} ({share}), cluster -1."]
 
 
 def about_columns(summary: Mapping[str, Any]) -> list[str]:
@@ -41,10 +86,11 @@ def about_columns(summary: Mapping[str, Any]) -> list[str]:
 def about_new_rows(summary: Mapping[str, Any]) -> list[str]:
     """Where new rows went, beside where the fitted ones did."""
     clusters = summary["clusters"]
-    kind = "slice" if clusters["verdict"] == "slices" else "group"
+    kind = group_noun(clusters["verdict"], clusters["k"])
     top = max(clusters["groups"], key=lambda group: group["size"])
     return [
         f"Sorted {count(summary['n_rows'], 'row')} into the model's {count(clusters['k'], kind)}.",
-        f"Group {top['id']} took {percent(top['share'])} of them; it held "
+        f"{kind.title()} {top['id']} took {percent(top['share'])} of them; it held "
         f"{percent(top['fitted_share'])} of the rows when fitted.",
+        *_about_unassigned(summary),
     ]

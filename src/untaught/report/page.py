@@ -10,13 +10,16 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from untaught.charts import svg, wording
+from untaught.charts.dendrogram import dendrogram
 from untaught.report.points import map_points
 
 
 def render_page(summary: Mapping[str, Any], rows: pl.DataFrame) -> str:
     """The report of `summary["job"]`, from the template of that name."""
     template = _environment().get_template(f"{summary['job']}.html")
-    return template.render(summary=summary, rows=rows)
+    clusters = summary.get("clusters")
+    noun = wording.group_noun(clusters["verdict"], clusters["k"]) if clusters else "group"
+    return template.render(summary=summary, rows=rows, noun=noun)
 
 
 @cache
@@ -28,7 +31,9 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(asset=_asset, charts=svg, map_points=map_points)
+    environment.globals.update(
+        asset=_asset, charts=svg, dendrogram=dendrogram, map_points=map_points
+    )
     environment.filters.update(
         number=wording.number, percent=wording.percent, counted=wording.count
     )

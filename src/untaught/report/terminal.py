@@ -3,21 +3,31 @@
 from collections.abc import Mapping
 from typing import Any
 
-from untaught.charts.wording import count, percent
+from untaught.charts.wording import count, group_noun, percent
 
 _MAX_GROUPS = 12
 
 
 def render_text(summary: Mapping[str, Any]) -> str:
-    """The findings, then one line a group."""
-    lines = [*summary["findings"], ""]
-    groups = summary["clusters"]["groups"]
+    """The findings, then each group with its rule."""
+    clusters = summary["clusters"]
+    groups, noun = clusters["groups"], group_noun(clusters["verdict"], clusters["k"]).title()
     width = len(count(summary["n_rows"], "row"))
+
+    def line(label: str, size: int, name: str) -> str:
+        share = percent(size / summary["n_rows"])
+        return f"  {label:<8} {count(size, 'row'):>{width}} {share:>4}  {name}"
+
+    lines = [*summary["findings"], ""]
     for group in groups[:_MAX_GROUPS]:
-        size, share = count(group["size"], "row"), percent(group["share"])
-        lines.append(f"  Group {group['id']:<2} {size:>{width}} {share:>4}  {group['name']}")
+        lines.append(line(f"{noun} {group['id']}", group["size"], group["name"]))
+        if rule := group.get("rule"):
+            figures = f"precision {percent(rule['precision'])}, covers {percent(rule['coverage'])}"
+            lines.append(f"{'':11}if {rule['text']} ({figures})")
     if len(groups) > _MAX_GROUPS:
         lines.append(f"  and {len(groups) - _MAX_GROUPS:,} more")
+    if clusters.get("unassigned"):
+        lines.append(line("-1", clusters["unassigned"], "unassigned"))
     return "\n".join(map(inert, lines))
 
 

@@ -14,7 +14,7 @@
   const labels = buttons.flatMap((button) => {
     const id = Number(button.dataset.group);
     const middle = (values) => median(values.filter((_, row) => group[row] === id));
-    return group.includes(id) ? [{ id, x: middle(x), y: middle(y) }] : [];
+    return id >= 0 && group.includes(id) ? [{ id, x: middle(x), y: middle(y) }] : [];
   });
 
   function draw() {
@@ -35,7 +35,7 @@
     const radius = Math.max(1.3, Math.min(4, width / 9 / Math.sqrt(x.length)));
     group.forEach((id, row) => {
       pen.globalAlpha = isolated === null || isolated === id ? 0.75 : 0.06;
-      disc(place(x[row], y[row]), radius, palette[id % palette.length]);
+      disc(place(x[row], y[row]), radius, id < 0 ? "#9996" : palette[id % palette.length]);
     });
 
     const style = getComputedStyle(canvas);
