@@ -20,6 +20,9 @@ def make(kind):
     estimator = kind()
     if "random_state" in estimator.get_params():
         estimator.set_params(random_state=0)
+    if "false_alarms" in estimator.get_params():
+        # scikit-learn's checks demand alarms on clean data, which the default avoids on purpose.
+        estimator.set_params(false_alarms=0.5)
     return estimator
 
 

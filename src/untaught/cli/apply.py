@@ -13,6 +13,7 @@ from untaught.cli.reading import reading_options
 @click.command("apply")
 @click.argument("model", type=click.Path(path_type=Path, readable=False))
 @click.argument("file", type=click.Path(path_type=Path, readable=False))
+@options.base_rate
 @reading_options
 @options.rows_format
 @options.out(None)
@@ -20,7 +21,13 @@ from untaught.cli.reading import reading_options
 @options.threads
 @options.quiet
 def command(
-    model: Path, file: Path, reading: dict[str, Any], format: str, out: Path | None, as_json: bool
+    model: Path,
+    file: Path,
+    base_rate: float | None,
+    reading: dict[str, Any],
+    format: str,
+    out: Path | None,
+    as_json: bool,
 ) -> None:
     """Label new rows with a saved model.
 
@@ -31,4 +38,4 @@ def command(
 
     model_file = model / "model.untaught" if model.is_dir() else model
     folder = choose_folder(out, "apply", format, [file, model_file])
-    deliver(apply(model_file, file, **reading), folder, format, as_json=as_json)
+    deliver(apply(model_file, file, base_rate, **reading), folder, format, as_json=as_json)

@@ -40,6 +40,20 @@ def _kinds(
     help="How the hierarchy method joins groups.",
 )
 @click.option("--distances", is_flag=True, help="FILE is a square matrix of distances.")
+@click.option(
+    "--false-alarms",
+    type=float,
+    default=0.01,
+    show_default=True,
+    metavar="SHARE",
+    help="Flag at most this share of normal rows.",
+)
+@options.base_rate
+@click.option(
+    "--ordered/--unordered",
+    default=None,
+    help="Whether rows are in time order, so that slow drift is normal.  [default: told from them]",
+)
 @click.option("--ignore", multiple=True, metavar="COLUMNS", help="Describe, but do not use, these.")
 @click.option("--only", multiple=True, metavar="COLUMNS", help="Use no others. Commas part names.")
 @click.option(
@@ -66,7 +80,7 @@ def command(
     as_json: bool,
     **choices: Any,
 ) -> None:
-    """Find the groups in a table and write a report.
+    """Find the groups and anomalies in a table, and write a report.
 
     FILE is CSV, TSV, Excel, Parquet, Arrow, JSON Lines or .npy, or - for standard input. Without
     --out, the result goes to a new folder named after it.

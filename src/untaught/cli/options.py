@@ -63,6 +63,12 @@ rows_format = click.option(
     show_default=True,
     help="File type of the result's rows.",
 )
+base_rate = click.option(
+    "--base-rate",
+    type=float,
+    metavar="SHARE",
+    help="The share of real anomalies that you expect; gives the chance that an alarm is real.",
+)
 seed = click.option(
     "--seed",
     type=click.IntRange(0, 2**32 - 1),

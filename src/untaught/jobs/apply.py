@@ -8,7 +8,9 @@ from untaught.core.model_file import load
 from untaught.jobs.findings import Findings
 
 
-def apply(model_path: str | os.PathLike[str], data: Any, **reading: Any) -> Findings:
+def apply(
+    model_path: str | os.PathLike[str], data: Any, base_rate: float | None = None, **reading: Any
+) -> Findings:
     """What the model that a command saved at `model_path` makes of `data`."""
     model = load(model_path)
     if not hasattr(model, "findings_for"):
@@ -16,5 +18,9 @@ def apply(model_path: str | os.PathLike[str], data: Any, **reading: Any) -> Find
             f"{model_path} holds a {type(model).__name__}, but apply needs a model written by "
             "explore. In Python, untaught.load reads either."
         )
+    if base_rate is not None:
+        if not hasattr(model, "detector"):
+            raise InputError(f"{model_path} finds no anomalies, so a base rate does not apply.")
+        reading["base_rate"] = base_rate
     findings: Findings = model.findings_for(data, **reading)
     return findings

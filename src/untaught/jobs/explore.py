@@ -1,20 +1,21 @@
 """The main job: find the groups in a table, and say what sets them apart."""
 
 from collections.abc import Mapping, Sequence
-from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from untaught.anomaly.detector import AnomalyDetector
 from untaught.core import progress
 from untaught.core.arrays import Array
 from untaught.core.errors import InputError
 from untaught.decompose.pca import PCA
-from untaught.jobs import sentences
+from untaught.jobs import arguments, sentences
+from untaught.jobs.anomalies import about_anomalies, find_anomalies
 from untaught.jobs.describe_columns import describe_columns
 from untaught.jobs.describe_groups import describe_groups
-from untaught.jobs.explore_model import ExploreModel, renumbered
+from untaught.jobs.explore_model import ExploreModel, number_by_size, renumbered
 from untaught.jobs.findings import Findings
 from untaught.jobs.methods import checked_method
 from untaught.jobs.stability import STABLE
@@ -32,26 +33,33 @@ def explore(
     method: str = "auto",
     linkage: str | None = None,
     distances: bool = False,
+    false_alarms: float = 0.01,
+    base_rate: float | None = None,
+    ordered: bool | None = None,
     ignore: Sequence[str] | None = None,
     only: Sequence[str] | None = None,
     kinds: Mapping[str, str] | None = None,
     seed: int = 0,
     **reading: Any,
 ) -> Findings:
-    """Find the groups in a table: a file, a frame or anything else that `read_table` takes.
+    """Find the groups and anomalies in a file, a frame or anything else that `read_table` takes.
 
     `k` sets the number of groups, which is otherwise chosen from the data. `method` is "auto",
     "kmeans", "mixture", "kmedoids" or "hierarchy"; the last takes a `linkage`. With `distances`,
-    `data` is a square matrix of distances. `ignore`, `only` and `kinds` go to `TableEncoder`, and
-    other keywords to `read_table`. The same data and `seed` always give the same findings. Nothing
-    is written until you call `write`.
+    `data` is a square matrix of distances. `false_alarms` is a ceiling on the share of normal rows
+    flagged, `base_rate` the share that you expect to be real anomalies, and `ordered` whether the
+    rows are in time order. `ignore`, `only` and `kinds` go to `TableEncoder`, and other keywords to
+    `read_table`. The same data and `seed` always give the same findings. Nothing is written until
+    you call `write`.
 
     >>> findings = explore(DEMO_TABLE, k=3)
     >>> findings.rows["cluster"].n_unique()
     3
     """
-    k = None if k is None else _whole_number("k", k, lowest=1)
-    seed = _whole_number("seed", seed, lowest=0)
+    k = None if k is None else arguments.whole_number("k", k, lowest=1)
+    seed = arguments.whole_number("seed", seed, lowest=0)
+    false_alarms = arguments.share("false_alarms", false_alarms, 1e-6, 0.5)
+    base_rate = None if base_rate is None else arguments.share("base_rate", base_rate, 0, 1)
     method = checked_method(method, linkage)
     if distances:
         from untaught.jobs.explore_distances import explore_distances
@@ -62,15 +70,18 @@ def explore(
 
     with progress.task("Reading the table"):
         table = load_table(data, **reading)
-        encoder = TableEncoder(
-            ignore=_names(ignore), only=_names(only), kinds=dict(kinds) if kinds else None
-        )
+        columns: dict[str, Any] = {
+            "ignore": arguments.names(ignore),
+            "only": arguments.names(only),
+            "kinds": dict(kinds) if kinds else None,
+        }
+        encoder = TableEncoder(**columns)
         features = encoder.fit_transform(table)
 
     grouping, clusters = find_groups(
         features, encoder.feature_columns_, k=k, method=method, linkage=linkage or "ward", seed=seed
     )
-    group_of = _number_by_size(grouping.labels, grouping.k)
+    group_of = number_by_size(grouping.labels, grouping.k)
     labels = renumbered(grouping.labels, group_of)
 
     with progress.task("Describing groups"):
@@ -81,11 +92,18 @@ def explore(
         if grouping.method.name == "hierarchy":
             clusters["tree"] = _tree(grouping, group_of, len(features))
 
+    order = "auto" if ordered is None else bool(ordered)
+    detector = AnomalyDetector(
+        false_alarms=false_alarms, ordered=order, random_state=seed, **columns
+    )
+    detector.fit_quietly(table)
+    alarms, anomalies = find_anomalies(detector, table, new=False, base_rate=base_rate)
+
     with progress.task("Drawing the map"):
         model = ExploreModel.keeping(
-            encoder, grouping.clusterer, group_of, PCA(2).fit(features), clusters
+            encoder, grouping.clusterer, group_of, detector, PCA(2).fit(features), clusters
         )
-        results = model.results(features, labels)
+        results = model.results(features, alarms, labels)
 
     summary = {
         "job": "explore",
@@ -95,18 +113,15 @@ def explore(
         "columns": describe_columns(table, encoder),
         "notes": table.notes,
         "clusters": clusters,
+        "anomalies": anomalies,
         "map": model.map_summary(),
     }
-    summary["findings"] = sentences.about_groups(summary) + sentences.about_columns(summary)
+    summary["findings"] = [
+        *sentences.about_groups(summary),
+        *about_anomalies(anomalies),
+        *sentences.about_columns(summary),
+    ]
     return Findings(summary, table, results, model)
-
-
-def _number_by_size(labels: Array, k: int) -> Array:
-    """Each label's new number: 0 for the largest group, and equal ones in order of appearance."""
-    first_row = np.full(k + 1, len(labels))
-    np.minimum.at(first_row, labels + 1, np.arange(len(labels)))
-    sizes = np.bincount(labels + 1, minlength=k + 1)
-    return np.argsort(np.lexsort((first_row[1:], -sizes[1:])))
 
 
 def _trust(grouping: Grouping, label: int) -> dict[str, Any]:
@@ -125,19 +140,3 @@ def _tree(grouping: Grouping, group_of: Array, count: int) -> dict[str, Any]:
     fitted, rows = grouping.clusterer, grouping.method.sample(np.arange(count))
     names = [f"row {row + 1}" for row in rows]
     return tree_summary(fitted.linkage_matrix_, names, group_of[fitted.labels_])
-
-
-def _names(names: Sequence[str] | None) -> list[str] | None:
-    return None if names is None else [names] if isinstance(names, str) else [*map(str, names)]
-
-
-def _whole_number(name: str, value: Any, lowest: int) -> int:
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, Integral)
-        or not lowest <= int(value) < 2**32
-    ):
-        raise InputError(
-            f"{name} must be a whole number from {lowest} to 2**32 - 1, not {value!r}."
-        )
-    return int(value)

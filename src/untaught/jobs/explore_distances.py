@@ -12,11 +12,12 @@ from untaught.core import progress
 from untaught.core.arrays import Array
 from untaught.core.errors import InputError
 from untaught.core.threads import serial_blas
+from untaught.jobs.arguments import whole_number
 from untaught.jobs.distance_map import LANDMARKS, DistanceMap
 from untaught.jobs.distance_model import DistanceModel
 from untaught.jobs.distance_table import read_matrix
 from untaught.jobs.distance_verdict import judge, silhouette
-from untaught.jobs.explore import _number_by_size, _whole_number
+from untaught.jobs.explore_model import number_by_size
 from untaught.jobs.findings import Findings
 
 MAX_K = 15
@@ -42,8 +43,8 @@ def explore_distances(
     >>> findings.rows["cluster"].to_list()
     [0, 0, 1]
     """
-    asked = None if k is None else _whole_number("k", k, lowest=1)
-    seed = _whole_number("seed", seed, lowest=0)
+    asked = None if k is None else whole_number("k", k, lowest=1)
+    seed = whole_number("seed", seed, lowest=0)
     method, linkage = _checked_method(method, linkage)
     rng = np.random.default_rng(seed)
 
@@ -83,7 +84,7 @@ def explore_distances(
         k = 1
 
     clusterer = fit(matrix, k)
-    group_of = _number_by_size(clusterer.labels_, k)
+    group_of = number_by_size(clusterer.labels_, k)
     labels = group_of[clusterer.labels_]
     clusters = {
         "verdict": verdict,

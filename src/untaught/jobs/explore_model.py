@@ -5,11 +5,13 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
+from untaught.anomaly.detector import AnomalyDetector
 from untaught.core import progress
 from untaught.core.arrays import Array
 from untaught.core.model_file import Saved, require
 from untaught.decompose.pca import PCA
-from untaught.jobs import sentences
+from untaught.jobs import arguments, sentences
+from untaught.jobs.anomalies import about_anomalies, find_anomalies
 from untaught.jobs.describe_columns import describe_columns
 from untaught.jobs.findings import Findings
 from untaught.tables.encoder import TableEncoder
@@ -29,12 +31,14 @@ class ExploreModel(Saved):
         encoder: TableEncoder,
         clusterer: Any,
         group_of: Array,
+        detector: AnomalyDetector,
         projection: PCA,
         clusters: dict[str, Any],
     ) -> None:
         self.encoder = encoder
         self.clusterer = clusterer
         self.group_of = group_of
+        self.detector = detector
         self.projection = projection
         self.clusters = clusters
 
@@ -44,6 +48,7 @@ class ExploreModel(Saved):
         encoder: TableEncoder,
         clusterer: Any,
         group_of: Array,
+        detector: AnomalyDetector,
         projection: PCA,
         clusters: dict[str, Any],
     ) -> Self:
@@ -54,18 +59,19 @@ class ExploreModel(Saved):
             {key: each[key] for key in ("id", "name", "share")} for each in clusters["groups"]
         ]
         kept = {key: clusters[key] for key in ("verdict", "k", "method")}
-        return cls(encoder, clusterer, group_of, projection, kept | {"groups": groups})
+        return cls(encoder, clusterer, group_of, detector, projection, kept | {"groups": groups})
 
     def apply(self, rows: Any, **reading: Any) -> pl.DataFrame:
-        """The rows of a path or frame, with `cluster`, `map_x` and `map_y` added."""
+        """The rows of a path or frame, with the result columns of `explore` added."""
         table = self.read(rows, **reading)
-        return with_results(table.values, self.results(self.encoder.transform(table)))
+        return with_results(table.values, self._labelled(table)[0])
 
-    def findings_for(self, data: Any, **reading: Any) -> Findings:
+    def findings_for(self, data: Any, base_rate: float | None = None, **reading: Any) -> Findings:
         """The labelled rows, with each group's share of them beside its share when fitted."""
+        base_rate = None if base_rate is None else arguments.share("base_rate", base_rate, 0, 1)
         with progress.task("Labelling rows"):
             table = self.read(data, **reading)
-            results = self.results(self.encoder.transform(table))
+            results, anomalies = self._labelled(table, base_rate)
 
         labels, fitted = results["cluster"].to_numpy(), self.clusters
         unassigned, *sizes = np.bincount(labels + 1, minlength=fitted["k"] + 1).tolist()
@@ -80,21 +86,37 @@ class ExploreModel(Saved):
             "columns": describe_columns(table, self.encoder),
             "notes": table.notes,
             "clusters": fitted | {"unassigned": unassigned, "groups": groups},
+            "anomalies": anomalies,
             "map": self.map_summary(),
         }
-        summary["findings"] = sentences.about_new_rows(summary) + sentences.about_columns(summary)
+        summary["findings"] = [
+            *sentences.about_new_rows(summary),
+            *about_anomalies(anomalies),
+            *sentences.about_columns(summary),
+        ]
         return Findings(summary, table, results, self)
 
     def read(self, rows: Any, **reading: Any) -> Table:
         """Read new rows as the fitted ones were read. Keywords are those of `read_table`."""
         return load_table(rows, like=self.encoder.reading_, **reading)
 
-    def results(self, features: Array, groups: Array | None = None) -> pl.DataFrame:
+    def _labelled(
+        self, table: Table, base_rate: float | None = None
+    ) -> tuple[pl.DataFrame, dict[str, Any]]:
+        features = self.encoder.transform(table)
+        alarms, anomalies = find_anomalies(self.detector, table, new=True, base_rate=base_rate)
+        return self.results(features, alarms), anomalies
+
+    def results(
+        self, features: Array, alarms: pl.DataFrame, groups: Array | None = None
+    ) -> pl.DataFrame:
         """The result columns for encoded rows, whose `groups` may be known already."""
         places = self.projection.transform(features).round(5)
         if groups is None:
             groups = renumbered(self.clusterer.predict(features), self.group_of)
-        return pl.DataFrame({"cluster": groups, "map_x": places[:, 0], "map_y": places[:, 1]})
+        return pl.DataFrame(
+            {"cluster": groups, **alarms.to_dict(), "map_x": places[:, 0], "map_y": places[:, 1]}
+        )
 
     def map_summary(self) -> dict[str, Any]:
         """How much of the variation the map keeps, and what its two directions mostly mean."""
@@ -121,6 +143,14 @@ class ExploreModel(Saved):
         require(self.group_of.dtype.kind == "i", "the groups' numbers")
         require(np.array_equal(np.sort(self.group_of), np.arange(k)), "the groups' numbers")
         require([group["id"] for group in self.clusters["groups"]] == [*range(k)], "the groups")
+
+
+def number_by_size(labels: Array, k: int) -> Array:
+    """Each label's new number: 0 for the largest group, and equal ones in order of appearance."""
+    first_row = np.full(k + 1, len(labels))
+    np.minimum.at(first_row, labels + 1, np.arange(len(labels)))
+    sizes = np.bincount(labels + 1, minlength=k + 1)
+    return np.argsort(np.lexsort((first_row[1:], -sizes[1:])))
 
 
 def renumbered(labels: Array, group_of: Array) -> Array:

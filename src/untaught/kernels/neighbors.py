@@ -14,7 +14,7 @@ _BLOCK = 64  # queries that stay in cache while the reference rows pass over the
 
 
 class Neighbors:
-    """Reference rows, ready to be searched. Arithmetic is float32, so center and scale them first."""
+    """Rows, ready to be searched. Arithmetic is float32, so center and scale them first."""
 
     def __init__(self, rows: Array) -> None:
         # In sorted rows each would be nearer than the last, and all would be inserted in turn.

@@ -5,11 +5,11 @@ from typing import Any
 
 from untaught.charts.wording import count, group_noun, percent
 
-_MAX_GROUPS = 12
+_MAX_GROUPS, _MAX_ANOMALIES = 12, 5
 
 
 def render_text(summary: Mapping[str, Any]) -> str:
-    """The findings, then each group with its rule."""
+    """The findings, then each group with its rule, then the oddest rows."""
     clusters = summary["clusters"]
     groups, noun = clusters["groups"], group_noun(clusters["verdict"], clusters["k"]).title()
     width = len(count(summary["n_rows"], "row"))
@@ -28,6 +28,11 @@ def render_text(summary: Mapping[str, Any]) -> str:
         lines.append(f"  and {len(groups) - _MAX_GROUPS:,} more")
     if clusters.get("unassigned"):
         lines.append(line("-1", clusters["unassigned"], "unassigned"))
+    if top := summary.get("anomalies", {}).get("top"):
+        lines += [
+            "",
+            *(f"  Row {each['row']:,}: {each['reason']}" for each in top[:_MAX_ANOMALIES]),
+        ]
     return "\n".join(map(inert, lines))
 
 

@@ -1,5 +1,6 @@
 """Lets an estimator take a path, a frame or an array, by scikit-learn's rules for the last."""
 
+import os
 from dataclasses import replace
 from typing import Any
 
@@ -17,7 +18,7 @@ def table_for(estimator: Any, X: Any, reset: bool) -> Table:
     """
     if not reset:
         check_is_fitted(estimator)
-    if isinstance(X, Table | str) or hasattr(X, "__fspath__") or _is_frame(X):
+    if is_table(X):
         table = load_table(X, like=None if reset else estimator.reading_)
     else:
         table = load_table(
@@ -31,5 +32,8 @@ def table_for(estimator: Any, X: Any, reset: bool) -> Table:
     return table
 
 
-def _is_frame(X: Any) -> bool:
-    return not isinstance(X, np.ndarray) and (is_into_dataframe(X) or hasattr(X, "collect"))
+def is_table(X: Any) -> bool:
+    """Whether `X` is a path or a frame, rather than a bare array."""
+    if isinstance(X, np.ndarray):
+        return False
+    return isinstance(X, Table | str | os.PathLike) or is_into_dataframe(X) or hasattr(X, "collect")

@@ -80,7 +80,10 @@ def _straightening(values: Array) -> Scale:
     )
     best_gain = _LEAST_GAIN + 2 / np.sqrt(len(values))
     for sign, rising in ((1, values), (-1, -values[::-1])):
-        anchor = rising[len(values) // 500]
+        # Strays beyond the short end must not drag the anchor away from where the bulk begins.
+        low, middle = rising[len(values) // 8], rising[len(values) // 2]
+        strays = np.searchsorted(rising, low - 3 * (middle - low)) if middle > low else 0
+        anchor = rising[max(strays, len(values) // 500)]
         above = rising[np.searchsorted(rising, anchor, "right") :] - anchor
         if len(above) < 15:
             continue

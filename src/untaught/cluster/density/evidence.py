@@ -7,8 +7,8 @@ from untaught.kernels.jit import kernel
 
 @kernel
 def shortfall(observed: float, expected: float, basis: float) -> float:
-    """A z-score for finding just `observed` rows where `expected` were due, when that expectation
-    was itself counted from `basis` rows. It is the root of the Poisson deviance, and 0 if none lack."""
+    """A z-score for finding just `observed` rows where `expected` were due, an expectation
+    itself counted from `basis` rows. It is the root of the Poisson deviance; 0 if none lack."""
     if observed >= expected:
         return 0.0
     both, ratio = observed + basis, expected / basis

@@ -25,12 +25,13 @@ _SHALLOW = 0.95  # a dip that keeps this share of the density is none
 _SUNKEN = 1.0  # heights of patches are rough, and say nothing below this difference
 _STEEPNESS = 1.7  # a dip may be this much deeper than neighbors show, since they blur it
 _ISLAND_DISCOUNT, _ISLAND_WEIGHT = 2.0, 1.4  # two islands were the best of many tries
-_TUBE = 0.95  # other patches' rows count within this many deviations of the line
+_TUBE = 0.9  # other patches' rows count within this squared deviation, per dimension, of the line
+_MOST_COUNTED = 150  # with more rows, the slight dips that patches themselves cause would pass
 _WINDOWS = np.array([(i, j) for i, j in itertools.combinations(range(9), 2) if j - i > 1]) / 8
 
 
 def join_patches(X: Array, cover: Cover, islands: Islands) -> tuple[Array, Array]:
-    """Each patch's group, and for each patch the weakest z-score that parts its group from another."""
+    """Each patch's group, and the weakest z-score that parts that group from another."""
     count = len(cover.islands)
     group, tree = np.arange(count), np.arange(count)
     candidates, heights = _links(X, cover, islands)
@@ -131,13 +132,14 @@ def _valley(
         return 0.0, 0.0
     white = (X - means[a]) @ whiten.T
     along = white @ (gap / length)
-    inside = np.einsum("ij,ij->i", white, white) - along**2 <= _TUBE**2
+    inside = np.einsum("ij,ij->i", white, white) - along**2 <= _TUBE * (X.shape[1] - 1)
     direction = whiten.T @ (gap / length)
     reach_a, reach_b = np.minimum(0.95 * np.sqrt(covariances @ direction @ direction), 0.3 * length)
 
     between = reach_a + _WINDOWS * (length - reach_a - reach_b)
     windows = np.vstack([[-reach_a, reach_a], [length - reach_b, length + reach_b], between])
     counts = np.diff(np.searchsorted(np.sort(along[inside | owned]), windows))[:, 0]
+    counts = counts * min(1.0, _MOST_COUNTED / max(counts[:2].min(), 1))
     return _deepest(counts, np.diff(windows)[:, 0], least)
 
 
