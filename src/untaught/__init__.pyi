@@ -12,6 +12,7 @@ from .core.model_file import load as load
 from .core.threads import limit_threads as limit_threads
 from .jobs.explore import explore as explore
 from .jobs.explore_distances import explore_distances as explore_distances
+from .maps.neighbor_map import NeighborMap as NeighborMap
 from .metrics.silhouette import silhouette_samples as silhouette_samples
 from .metrics.silhouette import silhouette_score as silhouette_score
 from .tables.encoder import TableEncoder as TableEncoder

@@ -35,6 +35,8 @@ KINDS = {
     "KMeans": "untaught.cluster.kmeans",
     "KMedoids": "untaught.cluster.medoids",
     "Levels": "untaught.tables.levels",
+    "NeighborMap": "untaught.maps.neighbor_map",
+    "Cells": "untaught.maps.cells",
     "Plan": "untaught.tables.plans",
     "Scale": "untaught.tables.scales",
     "PCA": "untaught.decompose.pca",
