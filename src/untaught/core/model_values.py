@@ -39,8 +39,12 @@ KINDS = {
     "Cells": "untaught.maps.cells",
     "Plan": "untaught.tables.plans",
     "Scale": "untaught.tables.scales",
+    "MDS": "untaught.maps.mds",
     "PCA": "untaught.decompose.pca",
     "Reading": "untaught.tables.read",
+    "ElasticMap": "untaught.maps.elastic",
+    "SelfOrganizingMap": "untaught.maps.kohonen",
+    "VectorQuantizer": "untaught.maps.quantizer",
     "TableEncoder": "untaught.tables.encoder",
     # For use inside clusterwise models. Their state is plain arrays, which only NumPy reads.
     "LinearRegression": "sklearn.linear_model._base",
