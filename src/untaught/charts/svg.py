@@ -111,17 +111,19 @@ def line_chart(
     return svg(width, height, f"{y_label} against {x_label}", parts)
 
 
-def range_chart(part: Sequence[float], whole: Sequence[float], fill: str) -> Markup:
-    """Two (low, center, high) ranges on one axis: a part in color above the whole in gray."""
-    across = Scale(min(*part, *whole), max(*part, *whole), 6, 294)
-    parts = []
-    for (low, center, high), y, paint, opacity in ((part, 6, fill, 0.5), (whole, 17, "gray", 0.3)):
-        bar = f"M{across(low):.1f} {y}H{across(high):.1f}"
-        parts.append(
-            element(
-                "path", d=bar, stroke=paint, stroke_width=6, stroke_linecap="round", opacity=opacity
-            )
-        )
-        parts.append(element("circle", cx=across(center), cy=y, r=4, fill=paint))
-    here, overall = (f"{number(low)} to {number(high)}" for low, _, high in (part, whole))
-    return svg(300, 23, f"{here}, against {overall} overall", parts)
+def histogram(part: Sequence[float], whole: Sequence[float], fill: str, description: str) -> Markup:
+    """The shares of a part, as bars in color, in front of the whole's as a gray outline."""
+    width, height = 300, 40
+    step, up = width / len(part), Scale(0, max(*part, *whole), height - 1, 1)
+    skyline = "".join(f"V{up(share):.1f}h{step:.2f}" for share in whole)
+    bars = "".join(
+        f"M{(at + 0.14) * step:.1f} {height - 1}V{min(up(share), height - 2):.1f}"
+        f"h{0.72 * step:.1f}V{height - 1}z"
+        for at, share in enumerate(part)
+        if share
+    )
+    parts = [
+        element("path", d=f"M0 {height}{skyline}V{height}z", fill="gray", opacity=0.3),
+        element("path", d=bars, fill=fill, opacity=0.9),
+    ]
+    return svg(width, height, description, parts)

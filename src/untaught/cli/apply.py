@@ -16,6 +16,7 @@ from untaught.cli.reading import reading_options
 @options.base_rate
 @reading_options
 @options.rows_format
+@options.no_rows
 @options.out(None)
 @options.as_json
 @options.threads
@@ -26,6 +27,7 @@ def command(
     base_rate: float | None,
     reading: dict[str, Any],
     format: str,
+    no_rows: bool,
     out: Path | None,
     as_json: bool,
 ) -> None:
@@ -38,4 +40,10 @@ def command(
 
     model_file = model / "model.untaught" if model.is_dir() else model
     folder = choose_folder(out, "apply", format, [file, model_file])
-    deliver(apply(model_file, file, base_rate, **reading), folder, format, as_json=as_json)
+    deliver(
+        apply(model_file, file, base_rate, **reading),
+        folder,
+        format,
+        as_json=as_json,
+        no_rows=no_rows,
+    )

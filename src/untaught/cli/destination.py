@@ -25,8 +25,10 @@ def choose_folder(out: Path | None, job: str, format: str, inputs: Sequence[Path
     return out
 
 
-def deliver(findings: "Findings", folder: Path, format: str, *, as_json: bool) -> None:
+def deliver(
+    findings: "Findings", folder: Path, format: str, *, as_json: bool, no_rows: bool
+) -> None:
     """Write the result folder, then print the findings and where the report is."""
-    report = findings.write(folder, format)
+    report = findings.write(folder, format, rows=not no_rows)
     text = f"{findings!r}\n\nReport: {one_line(str(report.absolute()))}"
     options.print_result(text, findings.summary, as_json=as_json)

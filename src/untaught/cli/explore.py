@@ -41,6 +41,13 @@ def _kinds(
 )
 @click.option("--distances", is_flag=True, help="FILE is a square matrix of distances.")
 @click.option(
+    "--map",
+    type=click.Choice(["neighbors", "pca", "som", "elastic"], case_sensitive=False),
+    default="neighbors",
+    show_default=True,
+    help="How to place the rows on the map.",
+)
+@click.option(
     "--false-alarms",
     type=float,
     default=0.01,
@@ -66,6 +73,7 @@ def _kinds(
 )
 @reading_options
 @options.rows_format
+@options.no_rows
 @options.out(None)
 @options.as_json
 @options.seed
@@ -76,6 +84,7 @@ def command(
     demo: bool,
     reading: dict[str, Any],
     format: str,
+    no_rows: bool,
     out: Path | None,
     as_json: bool,
     **choices: Any,
@@ -92,4 +101,4 @@ def command(
 
     file = file or DEMO_TABLE
     folder = choose_folder(out, "explore", format, [file])
-    deliver(explore(file, **choices, **reading), folder, format, as_json=as_json)
+    deliver(explore(file, **choices, **reading), folder, format, as_json=as_json, no_rows=no_rows)

@@ -63,6 +63,9 @@ rows_format = click.option(
     show_default=True,
     help="File type of the result's rows.",
 )
+no_rows = click.option(
+    "--no-rows", is_flag=True, help="Keep the values of single rows out of the report, to share it."
+)
 base_rate = click.option(
     "--base-rate",
     type=float,

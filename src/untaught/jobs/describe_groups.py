@@ -8,7 +8,7 @@ import numpy as np
 
 from untaught.core.arrays import Array
 from untaught.jobs.group_rules import Column, find_rule
-from untaught.jobs.group_traits import Trait, column_traits
+from untaught.jobs.group_traits import Trait, column_traits, distribution
 from untaught.jobs.methods import draw
 from untaught.tables.plans import Plan
 from untaught.tables.read import Table
@@ -35,9 +35,12 @@ def describe_groups(
         for group in range(k)
     ]
 
+    named = {column.plan.name: column for column in columns}
     groups = []
     for group, name in enumerate(_distinct_names(ranked) if k > 1 else ["all rows"]):
         traits = _few(ranked[group])
+        for trait in traits if group < _RULED_GROUPS else []:
+            trait.update(distribution(named[trait["column"]], trait, members[group], weights))
         places = {trait["column"]: place for place, trait in enumerate(ranked[group])}
         telling = sorted(
             (column for column in columns if column.plan.used),

@@ -32,21 +32,26 @@ class Findings:
         """The input's rows in order, with the result columns added."""
         return with_results(self.table.values, self.results)
 
-    def write(self, folder: str | os.PathLike[str], format: str = "csv") -> Path:
+    def write(
+        self, folder: str | os.PathLike[str], format: str = "csv", *, rows: bool = True
+    ) -> Path:
         """Write the result folder, whole or not at all, and return the report's path.
 
-        `format` is that of the rows: "csv", "parquet" or "xlsx".
+        `format` is that of the rows: "csv", "parquet" or "xlsx". With `rows=False` the report
+        holds no values of single rows, so that it can be shared. The other files still do.
         """
         check_format(format, self.table.cells.height, self.table.cells.width + self.results.width)
         check_destination(
             folder, [self.table.path] if self.table.path else [], result_files(format)
         )
         with progress.task("Writing the result"), result_folder(folder) as staging:
-            rows = with_results(self.table.cells, self.results)
-            write_rows(rows, staging / f"rows.{format}", self.table.decimal)
+            labelled = with_results(self.table.cells, self.results)
+            write_rows(labelled, staging / f"rows.{format}", self.table.decimal)
             summary = json.dumps(self.summary, indent=2, allow_nan=False)
             (staging / "summary.json").write_text(summary + "\n", encoding="utf-8")
-            (staging / "report.html").write_text(self._page(), encoding="utf-8", errors="replace")
+            (staging / "report.html").write_text(
+                self._page(rows), encoding="utf-8", errors="replace"
+            )
             self.model.save(staging / "model.untaught")
         return Path(folder, "report.html")
 
@@ -60,5 +65,5 @@ class Findings:
             'sandbox="allow-scripts" style="width: 100%; height: 720px; border: 0"></iframe>'
         )
 
-    def _page(self) -> str:
-        return render_page(self.summary, self.results)
+    def _page(self, rows: bool = True) -> str:
+        return render_page(self.summary, self.results, self.table.values, rows=rows)

@@ -1,5 +1,6 @@
 """Measures how each group differs from the whole table in one column."""
 
+import math
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -17,6 +18,7 @@ Trait = dict[str, Any]
 _MIN_EFFECT, _MIN_SHARE_GAP = 0.25, 0.15
 _MIN_ERRORS = 3  # standard errors, for a column that had no part in making the groups
 _RANGE = (0.1, 0.9)
+_BINS, _LEVELS = 24, 3
 
 
 def column_traits(
@@ -32,6 +34,48 @@ def column_traits(
             traits = {group: _as_dates(trait, dtype) for group, trait in traits.items()}
     shared = {"column": column.plan.name, "used": column.plan.used}
     return {group: shared | trait for group, trait in traits.items()}
+
+
+def distribution(column: Column, trait: Trait, rows: Array, weights: Array) -> Trait:
+    """The shares of a group's `rows` and of the whole table, by bin or by category."""
+    coder = column.plan.coder
+    if isinstance(coder, Levels):
+        size = len(coder.names) + 2
+        own, overall = _shares(column.values % size, rows, weights, size)
+        # Show what the group has most of, and what it would have if it were like the table.
+        order = np.argsort(-np.maximum(own, overall)[:-2], kind="stable")[:_LEVELS].tolist()
+        names = [name or "empty" for name in coder.names]
+        levels = dict.fromkeys([names.index(trait["value"]), *order])
+        return {
+            "levels": [
+                {"value": names[level], "share": own[level], "overall_share": overall[level]}
+                for level in [*levels][:_LEVELS]
+            ]
+        }
+    present = np.isfinite(column.values)
+    known, rows = column.values[present], rows[present[rows]]
+    # The axis leaves out the wildest values, which join the end bins, but never the group.
+    ends = [*np.quantile(known, (0.01, 0.99)), *np.quantile(column.values[rows], _RANGE)]
+    low, high = float(min(ends)), float(max(ends))
+    logarithmic = isinstance(coder, Scale) and coder.logarithmic and 0 < 20 * low < high
+    if not logarithmic and np.all(known == np.rint(known)):
+        # Bins that held unequal counts of whole numbers would draw a comb.
+        low, high = math.floor(low), math.ceil(high)
+        step = math.ceil((high - low + 1) / _BINS)
+        edges = low - 0.5 + step * np.arange(math.ceil((high - low + 1) / step) + 1.0)
+        high = low + step * (len(edges) - 1) - 1
+    else:
+        edges = (np.geomspace if logarithmic else np.linspace)(low, high, _BINS + 1)
+    bins = np.searchsorted(edges[1:-1], column.values)
+    own, overall = _shares(bins, rows, weights * present, len(edges) - 1)
+    axis = {"low": low, "high": high, "logarithmic": bool(logarithmic)}
+    return {"histogram": {**axis, "shares": own, "overall_shares": overall}}
+
+
+def _shares(codes: Array, rows: Array, weights: Array, size: int) -> tuple[Any, Any]:
+    own = np.bincount(codes[rows], minlength=size) / len(rows)
+    overall = np.bincount(codes, weights, size) / weights.sum()
+    return own.round(6).tolist(), overall.round(6).tolist()
 
 
 def _number_traits(column: Column, members: list[Array], weights: Array) -> dict[int, Trait]:
