@@ -234,4 +234,4 @@ def _torn_share(rows: Rows, grid: Grid, nodes: Array) -> float:
     for block in spans(rows.count, 2**15):
         pairs = search.nearest((rows.X[block] - middle) / unit, 2)[1]
         torn += int(np.count_nonzero(grid.gaps(*pairs.T) > 1.5))
-    return torn / rows.count
+    return float(torn / rows.count)

@@ -12,10 +12,12 @@ from untaught.maps.grid import Grid
 def places_on(grid: Grid, nodes: Array, X: Array) -> Array:
     """Where on the grid each row comes closest, among the triangles at its nearest node."""
     labels, corners = nearest_centers(X, nodes), grid.triangles.ravel()
-    order = np.argsort(corners, kind="stable")
+    order: Array = np.argsort(corners, kind="stable")
     starts = np.searchsorted(corners[order], np.arange(grid.size + 1))
     # Each triangle is listed under all of its corners, as the two other ones.
-    others = np.take_along_axis(grid.triangles[order // 3], (order[:, None] + [1, 2]) % 3, axis=1)
+    others = np.take_along_axis(
+        grid.triangles[order // 3], (order[:, None] + np.arange(1, 3)) % 3, axis=1
+    )
     scale = 1 / (float(np.ptp(nodes, axis=0).max()) or 1.0)
     shared = read_only(nodes), scale, starts, np.ascontiguousarray(others), grid.places
     places = np.empty((len(X), 2))

@@ -112,7 +112,7 @@ class VectorQuantizer(Estimator):
         codes, count = np.asarray(codes), len(self.codebook_)
         if codes.size and (codes.dtype.kind not in "iu" or codes.min() < 0 or codes.max() >= count):
             raise InputError(f"Codes must be integers from 0 to {count - 1}, as encode gives them.")
-        return self.codebook_.take(codes.astype(np.intp), axis=0)
+        return np.asarray(self.codebook_.take(codes.astype(np.intp), axis=0))
 
     def score(self, X: Any, y: Any = None) -> float:
         """Minus the sum of squared distances from the rows to their units, as for `KMeans`."""
