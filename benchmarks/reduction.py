@@ -51,6 +51,7 @@ def other(data):
         [
             ("2,000 x 2,000", _planted(2000, 2000), 10),
             ("2,000 x 2,000 noise", np.random.default_rng(0).normal(size=(2000, 2000)), 50),
+            ("1,000 x 1,000", _planted(1000, 1000), 900),
             ("500 x 20,000", _planted(500, 20_000), 10),
             (
                 "20,000 x 5,000 sparse",

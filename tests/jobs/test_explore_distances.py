@@ -63,7 +63,9 @@ def test_planted_groups_are_found_mapped_saved_and_applied(method, tmp_path):
     assert (clusters["verdict"], findings.rows["cluster"].to_list()) == ("groups", TRUTH.tolist())
     assert set(clusters["groups"][2]["members"]) == set(NAMES[35:])
     np.testing.assert_allclose(pdist(findings.rows["map_x", "map_y"].to_numpy()), pdist(PLACES))
+    assert findings.summary["map"]["stress"] == 0 < findings.summary["map"]["shuffled_stress"]
     page = findings.write(tmp_path / "out").read_text()
+    assert "stress of 0.00" in page
     assert "<b>town" not in page and ("tree of merges" in page) == (method == "hierarchy")
 
     model = ut.load(tmp_path / "out" / "model.untaught")

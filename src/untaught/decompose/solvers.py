@@ -60,7 +60,9 @@ def dense_axes(X: Array, wanted: int, solver: str, rng: np.random.Generator) -> 
         # Centering leaves n rows only n - 1 directions.
         return bool(axes.squares[min(wanted, count - 1) - 1] >= share * axes.squares[0])
 
-    if X.dtype == np.float32 and width > _NARROW and _squares_fit_float32(X):
+    # Near a square, the eigenvectors cost more than the products, and float32 would gain little.
+    mostly_products = width > _NARROW and (iterate or max(X.shape) >= 4 * side)
+    if X.dtype == np.float32 and mostly_products and _squares_fit_float32(X):
         axes = solve(np.float32)
         if resolved(axes, _FLOAT32_RESOLVES):
             return axes
@@ -146,7 +148,7 @@ def _krylov(long: Array, wanted: int, rng: np.random.Generator) -> tuple[Array, 
     """The leading eigenpairs of `long.T @ long`, by block Lanczos with full reorthogonalization.
 
     Directions that stand out settle to rounding in a few steps. Those within noise have nearly
-    equal variances and would take dozens, so later steps ask for three digits only.
+    equal variances and would take dozens, so later steps ask only for a fraction of a percent.
     """
     side, size = long.shape[1], wanted + _OVERSAMPLES
     blocks = spans(len(long), max(4 * size, 128, 2**18 // side))
@@ -163,8 +165,8 @@ def _krylov(long: Array, wanted: int, rng: np.random.Generator) -> tuple[Array, 
         overlap = basis.T @ image
         small = np.pad(small, (0, size))
         small[-size:] = overlap.T
-        squares, mix = _leading(small, wanted)
-        tolerance = strict if step < _STRICT_STEPS else 2e-3
+        squares = np.linalg.eigvalsh(small)[::-1][:wanted].clip(0)
+        tolerance = strict if step < _STRICT_STEPS else 6e-3
         settled = squares - before <= tolerance * squares + 1e-14 * squares[0]
         if settled.all() or step == side // size:
             break
@@ -172,7 +174,7 @@ def _krylov(long: Array, wanted: int, rng: np.random.Generator) -> tuple[Array, 
         newest = _orthonormal(image - basis @ overlap)
         newest = _orthonormal(newest - basis @ (basis.T @ newest))
         basis, before = np.hstack([basis, newest]), squares
-    return squares, basis @ mix
+    return squares, basis @ _leading(small, wanted)[1]
 
 
 def _lanczos(
@@ -196,6 +198,15 @@ def _leading(matrix: Array, wanted: int) -> tuple[Array, Array]:
 
 
 def _orthonormal(columns: Array) -> Array:
+    """An orthonormal basis whose first k columns span the first k given, for every k."""
+    products = columns.T @ columns
+    # Cholesky is several times faster than Householder, and as exact on well separated columns.
+    lengths = np.sqrt(products.diagonal())
+    if lengths.min() > 1e-100 and lengths.max() < 1e100:
+        values = np.linalg.eigvalsh(products / np.outer(lengths, lengths))
+        if values[0] > 1e-3 * values[-1]:
+            factor = np.linalg.cholesky(products) / lengths[:, None]
+            return np.asarray(columns @ (np.linalg.inv(factor) / lengths).T)
     return np.asarray(linalg.qr(columns, mode="economic", check_finite=False)[0])
 
 

@@ -76,9 +76,12 @@ class DistanceModel(Saved):
         return pl.DataFrame({"cluster": self.group_of[labels], "map_x": across, "map_y": up})
 
     def map_summary(self) -> dict[str, Any]:
-        """How much of the variation the map keeps."""
+        """How well the map keeps the distances."""
+        scaling = self.projection.scaling
         return {
-            "method": "classical scaling",
+            "method": "mds",
+            "stress": round(scaling.stress_, 6),
+            "shuffled_stress": round(scaling.shuffled_stress_, 6),
             "variance_kept": self.projection.variance_kept,
             "right": ["widest direction"],
             "up": ["second widest direction"],

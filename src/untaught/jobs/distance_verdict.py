@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial.distance import pdist, squareform
 
 from untaught.core.arrays import Array
-from untaught.jobs.distance_map import classical_scaling
+from untaught.maps.smacof import classical_scaling
 from untaught.metrics.silhouette import silhouette_score
 
 TESTED_ITEMS = 400

@@ -104,7 +104,7 @@ def explore_distances(
     if evidence and evidence["items_tested"] < len(matrix):
         notes.append(f"The comparison with chance used {evidence['items_tested']:,} random items.")
     if len(matrix) > LANDMARKS:
-        notes.append(f"The map's two directions come from {LANDMARKS:,} random items.")
+        notes.append(f"The map and its stress come from {LANDMARKS:,} random items.")
     summary = {
         "job": "explore_distances",
         "source": found.table.name,
@@ -114,7 +114,7 @@ def explore_distances(
         "notes": notes,
         "clusters": clusters,
         "map": model.map_summary(),
-        "findings": _sentences(clusters, len(matrix), asked),
+        "findings": [*_sentences(clusters, len(matrix), asked), projection.sentence()],
     }
     return Findings(summary, found.table, model.results(matrix, clusterer.labels_), model)
 

@@ -113,7 +113,7 @@ class MDS(ClassNamePrefixFeaturesOutMixin, TransformerMixin, DistanceEstimator):
         with serial_blas():
             blocks = spans(len(X), 1 + 2**22 // len(self.embedding_))
             places = [place(self._to_fitted(X[rows]) / self.unit_, layout) for rows in blocks]
-        return np.vstack(places) * self.unit_
+        return np.asarray(np.vstack(places) * self.unit_)
 
     def plot(self, labels: Any = None, *, names: Any = None) -> Figure:
         """The fitted items, colored by `labels`. Up to 300 items show their `names`, which are

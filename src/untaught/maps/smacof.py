@@ -33,7 +33,10 @@ def classical_scaling(matrix: Array, most: int | None = None) -> Array:
 
 
 def lay_out(matrix: Array, dimensions: int, max_iter: int, eps: float) -> tuple[Array, float, int]:
-    """A layout along its principal axes, its stress-1, and the number of steps taken."""
+    """A layout along its principal axes, its stress-1, and the number of steps taken.
+
+    On each axis, the farthest item is on the negative side.
+    """
     start = classical_scaling(matrix, dimensions).T
     layout = np.zeros((dimensions, len(matrix)))
     layout[: len(start)] = start
@@ -46,7 +49,7 @@ def lay_out(matrix: Array, dimensions: int, max_iter: int, eps: float) -> tuple[
         layout += _STRIDE * (better - layout)
         before = misfit
     axes = np.linalg.eigh(better @ better.T)[1][:, ::-1]
-    layout = np.ascontiguousarray(_signed(better.T @ axes).T)
+    layout = np.ascontiguousarray(-_signed(better.T @ axes).T)
     squared_lengths = 2 * len(matrix) * float((layout**2).sum())
     return layout, math.sqrt(_majorized(matrix, layout)[1] / (squared_lengths or 1.0)), steps
 
