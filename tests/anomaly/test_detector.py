@@ -108,7 +108,10 @@ def test_categories():
 def test_gaps_raise_no_alarms():
     X = noise(2000, 1) + noise(2000, 3, 1) / 10
     X[::7, 1] = np.nan
-    assert np.mean(detector().fit_predict(X) < 0) < 0.005
+    model = detector()
+    assert np.mean(model.fit_predict(X) < 0) < 0.005
+    reasons = model.explain([[9, np.nan, 0], [np.nan] * 3])
+    assert reasons[0].startswith("column 0 is 9") and reasons[1] == "all its values are missing"
 
 
 def test_heavy_duplication():

@@ -37,8 +37,9 @@ def test_rows_come_back_as_typed_and_json_is_the_summary(capsys):
     summary = json.loads(capsys.readouterr().out)
     assert summary == json.loads(Path("out/summary.json").read_text())
     assert (summary["n_rows"], summary["clusters"]["k"]) == (344, 3)
-    written = [line.rsplit(",", 3)[0] for line in Path("out/rows.csv").read_text().splitlines()]
-    assert written == Path("birds.csv").read_text().splitlines()
+    written, typed = (Path(name).read_text().splitlines() for name in ("out/rows.csv", "birds.csv"))
+    assert written[0] == f"{typed[0]},cluster,anomaly_score,is_anomaly,anomaly_reason,map_x,map_y"
+    assert all(line.startswith(f"{row},") for line, row in zip(written, typed, strict=True))
 
 
 def test_apply_repeats_the_labels_on_a_reordered_parquet_file():

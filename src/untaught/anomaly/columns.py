@@ -64,7 +64,8 @@ class Columns:
     @classmethod
     def of_table(cls, table: Table, plans: list[Plan]) -> "Columns":
         """A constant tells nothing of groups, but a new row that leaves it is an anomaly."""
-        numbers, categories = [], []
+        numbers: list[Plan] = []
+        categories: list[Plan] = []
         for plan in plans:
             column = table.values[plan.name]
             if (
@@ -110,11 +111,16 @@ class Columns:
     def see(self, values: Values) -> Seen:
         features = self._with_gaps(values)
         gaps = np.isnan(features[:, : len(self.numbers)])
-        plain = features.copy()
+        plain = fill_gaps(features, self.precision).copy()
         with np.errstate(over="ignore"):
-            scaled = (values.numbers - self.plain_scales[0]) / self.plain_scales[1]
-        plain[:, : len(self.numbers)] = np.where(gaps, 0, scaled.clip(-_FARTHEST, _FARTHEST))
-        return Seen(fill_gaps(features, self.precision), plain, gaps, values.levels)
+            numbers = values.numbers.astype(np.float64)
+            for j in np.flatnonzero(gaps.any(axis=0)):
+                numbers[gaps[:, j], j] = self.scales[j].restore(
+                    features[gaps[:, j], j].astype(float)
+                )
+            scaled = (numbers - self.plain_scales[0]) / self.plain_scales[1]
+        plain[:, : len(self.numbers)] = scaled.clip(-_FARTHEST, _FARTHEST)
+        return Seen(features, plain, gaps, values.levels)
 
     def _with_gaps(self, values: Values) -> Array:
         features = np.empty((len(values.numbers), len(self.owners)), np.float32)

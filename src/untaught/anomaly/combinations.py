@@ -22,7 +22,9 @@ class Combinations:
 
     @classmethod
     def fit(cls, levels: Array, coders: list[Levels]) -> "Combinations":
-        alone, places, size = [], [], 1
+        alone: list[Array] = []
+        places: list[Array] = []
+        size = 1
         for coder, column in zip(coders, levels.T, strict=True):
             counts = np.bincount(column % (len(coder.names) + 2), minlength=len(coder.names) + 2)
             # Where many levels are rare, meeting one more is no surprise.
@@ -39,15 +41,15 @@ class Combinations:
         present = np.zeros((len(levels), size), np.float32)
         for place, column in zip(places, levels.T, strict=False):
             present[np.arange(len(levels)), place[column]] = 1
-        counts = present.T @ present
-        single = np.diag(counts)
+        pairs = present.T @ present
+        single = np.diag(pairs)
         rarer = np.minimum.outer(single, single)
         chance = np.outer(single, single) / len(levels)
         # Only a pair that chance alone would have made common can be conspicuous by its absence.
-        telling = (chance >= 5) & (counts < chance / 2)
-        together = np.where(telling, -np.log((counts + 0.5) / (rarer + 0.5)), 0)
+        telling = (chance >= 5) & (pairs < chance / 2)
+        together = np.where(telling, -np.log((pairs + 0.5) / (rarer + 0.5)), 0)
         together[0] = together[:, 0] = 0
-        return cls(alone, places, counts, together)
+        return cls(alone, places, pairs, together)
 
     def surprises(self, levels: Array) -> tuple[Array, Array]:
         """Each row's greatest surprise, and its two columns: one twice for a rare level."""

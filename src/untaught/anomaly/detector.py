@@ -162,7 +162,7 @@ class AnomalyDetector(OutlierMixin, Estimator):
     def fit_quietly(self, X: Any) -> None:
         """`fit`, for a caller that reports `shortage_` itself."""
         self._validate_params()
-        vars(self).pop("reading_", None)
+        self.__dict__.pop("reading_", None)
         timeline = None
         if is_table(X):
             table = table_for(self, X, reset=True)

@@ -8,7 +8,9 @@ from untaught.core.arrays import Array
 
 _WINDOW = 25
 _STRETCHES = 8
-_WANDER = 0.74  # how far a column may go, in multiples of its drift over the training rows
+_WANDER = 0.63  # how far a column may go, in multiples of its drift over the training rows
+_BLUR = 3  # steps this many times larger than noise alone would make are not yet drift
+_TREND = 3
 LEAST_ROWS = 100
 
 
@@ -25,7 +27,7 @@ def is_serial(standardized: Callable[[Array], Array], count: int) -> bool:
     if _follows_itself(close)[~sorted_by].any():
         return True
     # A trend under noise shows only in longer windows. So would any relative of a sort key.
-    spread_out = np.linspace(0, count - 1, min(count // _WINDOW, 20) * _WINDOW).astype(int)
+    spread_out = np.linspace(0, count - 1, min(count // _WINDOW, 10) * _WINDOW).astype(int)
     return bool(not sorted_by.any() and _follows_itself(standardized(spread_out)).any())
 
 
@@ -51,5 +53,7 @@ def allowances(numbers: Array) -> Array:
         blurs.append(np.square(np.diff(tamed, axis=0)).mean(axis=0) / len(stretch))
     # One sudden step is an event, not drift, so the largest is left out.
     steps = np.sort(np.square(np.diff(levels, axis=0)), axis=0)[:-1].mean(axis=0)
-    excess = np.maximum(steps - 3 * np.mean(blurs, axis=0), 0)
+    excess = np.maximum(steps - _BLUR * np.mean(blurs, axis=0), 0)
+    # Steps that all point one way will carry on, so they count for more.
+    excess += _TREND * np.minimum(np.square(np.median(np.diff(levels, axis=0), axis=0)), excess)
     return np.asarray(_WANDER * _STRETCHES * np.sqrt(excess))

@@ -34,8 +34,13 @@ class Trees(NamedTuple):
         size = min(len(totals), _TILE) * len(columns)
         _walk(
             read_only(X),
-            *map(read_only, (columns, self.roots, self.heights, self.slots * np.uint32(_ABREAST))),
-            *map(read_only, (self.cuts, self.children, self.lengths)),
+            read_only(columns),
+            read_only(self.roots),
+            read_only(self.heights),
+            read_only(self.slots * np.uint32(_ABREAST)),
+            read_only(self.cuts),
+            read_only(self.children),
+            read_only(self.lengths),
             np.zeros(size, np.uint64),
             totals,
         )
@@ -61,7 +66,7 @@ def average_length(count: Any) -> Array:
     """The mean path length in a fully grown tree of `count` rows (Liu, Ting and Zhou, 2008)."""
     many = np.maximum(count, 3)
     estimate = 2 * (np.log(many - 1) + np.euler_gamma) - 2 * (many - 1) / many
-    return np.where(count > 2, estimate, count - 1)
+    return np.asarray(np.where(count > 2, estimate, count - 1))
 
 
 def grow(sample: Any, columns: Array, seed: int) -> Trees:

@@ -38,7 +38,8 @@ def reasons(
     texts = []
     for row, strengths in enumerate(all_strengths):
         facts: list[tuple[float, set[int], str]] = []
-        for column in np.argsort(-strengths, kind="stable")[:3].tolist():
+        order = np.argsort(-strengths, kind="stable")
+        for column in order[~seen.gaps[row, order]][:3].tolist():
             given, text = _of_number(
                 values.take(row),
                 seen.features[row],
@@ -54,7 +55,7 @@ def reasons(
             text = _of_levels(seen.levels[row], a, b, columns, scorer)
             facts.append((surprises[row], {numbers + a, numbers + b}, text))
         facts.sort(key=lambda fact: -fact[0])
-        (strength, named, text), *others = facts
+        (strength, named, text), *others = facts or [(np.inf, set(), "all its values are missing")]
         if strength < _TELLING:
             text = f"an unusual mix of values, above all: {text}"
         more = [

@@ -121,7 +121,7 @@ def _spreads(misses: Array) -> Array:
             )
             # A column that is mostly one value has no bulk to go by.
             spreads[j] = (
-                np.clip(tail, bulk, 1.5 * bulk) if bulk > 0.1 * tail or bulk > 0.3 else tail
+                np.clip(tail, bulk, 1.2 * bulk) if bulk > 0.1 * tail or bulk > 0.3 else tail
             )
             spreads[j] = max(spreads[j], _FINEST) if column[count - 1] > 0 else 1
     return spreads

@@ -23,7 +23,9 @@ def normal_scores(scores: Array, innocent: float) -> Array:
     kept = scores[: math.ceil(len(scores) * (1 - _MOST_ANOMALIES))]
     # Grow from the bulk: while a tail goes on smoothly, each step takes in more of it.
     while True:
-        reach = max(_tail_score(kept, _GROSS, (0.6, 0.9)), innocent)
+        reach = max(
+            innocent, *(_tail_score(kept, _GROSS, each) for each in ((0.6, 0.9), _knots(kept)))
+        )
         size = int(np.searchsorted(scores, reach, "right"))
         if size <= len(kept):
             return kept
@@ -36,8 +38,12 @@ def threshold(normal: Array, false_alarms: float) -> float:
     rank = math.ceil((len(normal) + 1) * (1 - false_alarms))
     conformal = float(normal[min(rank, len(normal)) - 1])
     rate = false_alarms / _THRIFT
-    knots = (0.8, 0.97) if len(normal) >= 200 else (0.5, 0.9)
-    return max(conformal, _tail_score(normal, rate, knots)) + 1e-6
+    return max(conformal, _tail_score(normal, rate, _knots(normal))) + 1e-6
+
+
+def _knots(scores: Array) -> tuple[float, float]:
+    """Two quantiles as far out on the tail as this many scores can tell."""
+    return (0.9, 0.99) if len(scores) >= 1000 else (0.8, 0.97) if len(scores) >= 200 else (0.5, 0.9)
 
 
 def _tail_score(scores: Array, chance: float, knots: tuple[float, float]) -> float:

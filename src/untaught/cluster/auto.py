@@ -67,7 +67,8 @@ class AutoCluster(ClusterMixin, Estimator):
         self.n_clusters_, self.separations_ = 1, np.empty(0)
         with progress.task("Finding groups", 4) as advance, serial_blas():
             self.center_, self.basis_, sample = fit_view(X, rng)
-            self.patches_, self.patch_groups_ = None, np.empty(0, np.int64)
+            self.patches_: tuple[Array, Array, Array, float] | None = None
+            self.patch_groups_: Array = np.empty(0, np.int32)
             if len(sample) >= _LEAST_ROWS and sample.size:
                 advance()
                 islands = find_islands(sample)
@@ -104,7 +105,7 @@ class AutoCluster(ClusterMixin, Estimator):
         def label(_: slice, __: Array, shares: Array) -> Array:
             # Adding whole rows in turn gives each column the same sum in any batch.
             by_group = np.array([sum(shares[patches], 0 * shares[0]) for patches in members])
-            return np.where(sum(by_group) > 1 - _NOISE, by_group.argmax(axis=0), -1)
+            return np.where(np.array(sum(by_group)) > 1 - _NOISE, by_group.argmax(axis=0), -1)
 
         labels = [
             block

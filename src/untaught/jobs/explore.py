@@ -10,8 +10,7 @@ from untaught.anomaly.detector import AnomalyDetector
 from untaught.core import progress
 from untaught.core.arrays import Array
 from untaught.core.errors import InputError
-from untaught.decompose.pca import PCA
-from untaught.jobs import arguments, sentences
+from untaught.jobs import arguments, mapping, sentences
 from untaught.jobs.anomalies import about_anomalies, find_anomalies
 from untaught.jobs.describe_columns import describe_columns
 from untaught.jobs.describe_groups import describe_groups
@@ -33,6 +32,7 @@ def explore(
     method: str = "auto",
     linkage: str | None = None,
     distances: bool = False,
+    map: str = "neighbors",
     false_alarms: float = 0.01,
     base_rate: float | None = None,
     ordered: bool | None = None,
@@ -46,7 +46,8 @@ def explore(
 
     `k` sets the number of groups, which is otherwise chosen from the data. `method` is "auto",
     "kmeans", "mixture", "kmedoids" or "hierarchy"; the last takes a `linkage`. With `distances`,
-    `data` is a square matrix of distances. `false_alarms` is a ceiling on the share of normal rows
+    `data` is a square matrix of distances. `map` is "neighbors", "pca", "som" or "elastic".
+    `false_alarms` is a ceiling on the share of normal rows
     flagged, `base_rate` the share that you expect to be real anomalies, and `ordered` whether the
     rows are in time order. `ignore`, `only` and `kinds` go to `TableEncoder`, and other keywords to
     `read_table`. The same data and `seed` always give the same findings. Nothing is written until
@@ -60,7 +61,7 @@ def explore(
     seed = arguments.whole_number("seed", seed, lowest=0)
     false_alarms = arguments.share("false_alarms", false_alarms, 1e-6, 0.5)
     base_rate = None if base_rate is None else arguments.share("base_rate", base_rate, 0, 1)
-    method = checked_method(method, linkage)
+    method, map = checked_method(method, linkage), mapping.checked_map(map)
     if distances:
         from untaught.jobs.explore_distances import explore_distances
 
@@ -100,8 +101,9 @@ def explore(
     alarms, anomalies = find_anomalies(detector, table, new=False, base_rate=base_rate)
 
     with progress.task("Drawing the map"):
+        projection, drawn = mapping.fit_map(map, features, encoder.get_feature_names_out(), seed)
         model = ExploreModel.keeping(
-            encoder, grouping.clusterer, group_of, detector, PCA(2).fit(features), clusters
+            encoder, grouping.clusterer, group_of, detector, projection, clusters, drawn
         )
         results = model.results(features, alarms, labels)
 
@@ -114,7 +116,7 @@ def explore(
         "notes": table.notes,
         "clusters": clusters,
         "anomalies": anomalies,
-        "map": model.map_summary(),
+        "map": drawn,
     }
     summary["findings"] = [
         *sentences.about_groups(summary),

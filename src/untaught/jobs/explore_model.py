@@ -9,8 +9,7 @@ from untaught.anomaly.detector import AnomalyDetector
 from untaught.core import progress
 from untaught.core.arrays import Array
 from untaught.core.model_file import Saved, require
-from untaught.decompose.pca import PCA
-from untaught.jobs import arguments, sentences
+from untaught.jobs import arguments, mapping, sentences
 from untaught.jobs.anomalies import about_anomalies, find_anomalies
 from untaught.jobs.describe_columns import describe_columns
 from untaught.jobs.findings import Findings
@@ -32,8 +31,9 @@ class ExploreModel(Saved):
         clusterer: Any,
         group_of: Array,
         detector: AnomalyDetector,
-        projection: PCA,
+        projection: Any,
         clusters: dict[str, Any],
+        map_summary: dict[str, Any],
     ) -> None:
         self.encoder = encoder
         self.clusterer = clusterer
@@ -41,6 +41,7 @@ class ExploreModel(Saved):
         self.detector = detector
         self.projection = projection
         self.clusters = clusters
+        self.map_summary = map_summary
 
     @classmethod
     def keeping(
@@ -49,8 +50,9 @@ class ExploreModel(Saved):
         clusterer: Any,
         group_of: Array,
         detector: AnomalyDetector,
-        projection: PCA,
+        projection: Any,
         clusters: dict[str, Any],
+        map_summary: dict[str, Any],
     ) -> Self:
         """A model with only what new rows need: no typical rows, and no spare labels."""
         if clusters["method"] not in ("kmedoids", "hierarchy"):
@@ -59,7 +61,15 @@ class ExploreModel(Saved):
             {key: each[key] for key in ("id", "name", "share")} for each in clusters["groups"]
         ]
         kept = {key: clusters[key] for key in ("verdict", "k", "method")}
-        return cls(encoder, clusterer, group_of, detector, projection, kept | {"groups": groups})
+        return cls(
+            encoder,
+            clusterer,
+            group_of,
+            detector,
+            projection,
+            kept | {"groups": groups},
+            map_summary,
+        )
 
     def apply(self, rows: Any, **reading: Any) -> pl.DataFrame:
         """The rows of a path or frame, with the result columns of `explore` added."""
@@ -87,7 +97,7 @@ class ExploreModel(Saved):
             "notes": table.notes,
             "clusters": fitted | {"unassigned": unassigned, "groups": groups},
             "anomalies": anomalies,
-            "map": self.map_summary(),
+            "map": self.map_summary,
         }
         summary["findings"] = [
             *sentences.about_new_rows(summary),
@@ -111,27 +121,12 @@ class ExploreModel(Saved):
         self, features: Array, alarms: pl.DataFrame, groups: Array | None = None
     ) -> pl.DataFrame:
         """The result columns for encoded rows, whose `groups` may be known already."""
-        places = self.projection.transform(features).round(5)
+        places = mapping.places(self.projection, features)
         if groups is None:
             groups = renumbered(self.clusterer.predict(features), self.group_of)
         return pl.DataFrame(
             {"cluster": groups, **alarms.to_dict(), "map_x": places[:, 0], "map_y": places[:, 1]}
         )
-
-    def map_summary(self) -> dict[str, Any]:
-        """How much of the variation the map keeps, and what its two directions mostly mean."""
-        kept = float(self.projection.explained_variance_ratio_.sum())
-        across, up = (self._main_columns(axis) for axis in self.projection.components_)
-        return {"method": "pca", "variance_kept": round(kept, 6), "right": across, "up": up}
-
-    def _main_columns(self, loadings: Array) -> list[str]:
-        names = self.encoder.get_feature_names_out()
-        weights = np.abs(loadings).round(6)
-        return [
-            f"{'higher' if loadings[index] > 0 else 'lower'} {names[index]}"
-            for index in np.argsort(-weights, kind="stable")[:2]
-            if weights[index] > weights.max() / 2
-        ]
 
     def _check_loaded(self) -> None:
         clusterer, width = self.clusterer, self.clusterer.n_features_in_
@@ -139,7 +134,7 @@ class ExploreModel(Saved):
         k = next((getattr(clusterer, name) for name in counts if hasattr(clusterer, name)), 0)
         require(k == self.clusters["k"] == len(self.group_of), "the number of groups")
         require(len(self.encoder.feature_columns_) == width, "the number of features")
-        require(self.projection.components_.shape == (2, width), "the map's shape")
+        require(self.projection.n_features_in_ == width, "the map's features")
         require(self.group_of.dtype.kind == "i", "the groups' numbers")
         require(np.array_equal(np.sort(self.group_of), np.arange(k)), "the groups' numbers")
         require([group["id"] for group in self.clusters["groups"]] == [*range(k)], "the groups")

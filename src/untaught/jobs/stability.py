@@ -9,19 +9,27 @@ from untaught.jobs.methods import Method, count_distinct, draw
 
 STABLE = 0.7
 _ROWS = 20_000
+_DEEP, _ROWS_A_GROUP = 8, 200
 _SHARE = 0.8  # Without replacement: repeated rows would look like dense spots.
 
 
-def group_stability(method: Method, features: Array, labels: Array, k: int) -> Array:
+def group_stability(
+    method: Method, features: Array, labels: Array, k: int, valleys: Array
+) -> Array:
     """For each group, how well it matches its closest counterpart after a refit, from 0 to 1.
 
     There are two refits. Where they disagree on whether any group holds, a third decides.
+    Large groups behind deep `valleys` (z-scores, if known) need fewer rows to come back.
     """
     random = np.random.default_rng([method.seed, 1])
     judged = draw(np.arange(len(features)), _ROWS, random)
+    most = _ROWS
+    if len(valleys) and valleys.min() >= _DEEP:
+        smallest = np.bincount(labels[judged] + 1, minlength=k + 1)[1:].min() / len(judged)
+        most = int(np.clip(_ROWS_A_GROUP / (smallest + 1e-9), _ROWS / 4, _ROWS))
 
     def refit() -> Array:
-        rows = draw(features, min(round(_SHARE * len(features)), _ROWS), random)
+        rows = draw(features, min(round(_SHARE * len(features)), most), random)
         size = method.k and count_distinct(rows, enough=method.k)
         model = replace(method, k=size, seed=int(random.integers(2**31))).fit(rows)
         return best_matches(labels[judged], model.predict(features[judged]), k)

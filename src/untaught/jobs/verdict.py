@@ -31,7 +31,8 @@ class Grouping:
     def fit(cls, method: Method, features: Array) -> "Grouping":
         clusterer = method.fit(features)
         k, labels = method.k or int(clusterer.n_clusters_), clusterer.predict(features)
-        stability = group_stability(method, features, labels, k) if k > 1 else np.empty(0)
+        valleys = getattr(clusterer, "separations_", np.empty(0))
+        stability = group_stability(method, features, labels, k, valleys) if k > 1 else np.empty(0)
         return cls(method, clusterer, k, labels, stability)
 
 

@@ -18,6 +18,8 @@ from untaught.core.arrays import Array
 
 _MOST_CELLS = 200
 _KEPT = 0.82  # of the patches, in each round of merging
+_LARGE = 100_000  # values; so many rows make each step sure, and slow
+_OVERLAP = 0.25  # nats a row; the two halves of one Gaussian gain 0.19 by merging
 _PENALTY = 1.7  # log likelihood that a parameter must earn
 _MOST_STRAYS = 0.06  # uncapped, the flat background would claim all of a uniform cloud
 _NEGLIGIBLE = 1e-3
@@ -74,9 +76,9 @@ class Cover:
 def fit_cover(X: Array, islands: Array, seed: int) -> Cover:
     """`X` is C-ordered float64 of about unit size, and `islands` labels its rows."""
     cover = best = _with_best_pull(_first_cover(X, islands, seed))
-    best_support = -np.inf
+    best_support, hurried = -np.inf, X.size >= _LARGE
     while True:
-        cover, likelihood = _settle(X, cover, iterations=5)
+        cover, likelihood = _settle(X, cover, iterations=3 if hurried else 5)
         support = likelihood - _PENALTY * _parameter_count(cover)
         if support > best_support:
             best, best_support = cover, support
@@ -84,7 +86,7 @@ def fit_cover(X: Array, islands: Array, seed: int) -> Cover:
         hopeless = support < best_support - 0.1 * len(X) - 50
         if hopeless or size == len(set(cover.islands)):
             return _settle(X, _with_best_pull(best), iterations=15)[0]
-        cover = _merged(_with_best_pull(cover), max(1, size - round(size * _KEPT)))
+        cover = _merged(_with_best_pull(cover), max(1, size - round(size * _KEPT)), hurried)
 
 
 def _first_cover(X: Array, islands: Array, seed: int) -> Cover:
@@ -143,8 +145,9 @@ def _with_best_pull(cover: Cover) -> Cover:
     return max(options, key=evidence)
 
 
-def _merged(cover: Cover, merges: int) -> Cover:
-    """Merge up to this many pairs: those for which knowing a row's patch is worth least."""
+def _merged(cover: Cover, merges: int, hurried: bool) -> Cover:
+    """Merge up to this many pairs, those for which knowing a row's patch is worth least, and if
+    `hurried` any more that plainly overlap."""
     counts, means, covariances = (part.copy() for part in cover.moments)
     a, b = cover.neighbors(within_islands=True).T
     both, gaps = counts[a] + counts[b], means[a] - means[b]
@@ -156,9 +159,11 @@ def _merged(cover: Cover, merges: int) -> Cover:
     losses = both * _log_det(joint) / 2 - xlogy(both, both) - costs[a] - costs[b]
 
     untouched, kept = np.ones(len(counts), bool), np.ones(len(counts), bool)
-    for pair in np.argsort(losses, kind="stable")[: 3 * merges]:
+    plain = hurried & (losses < -_OVERLAP * both)
+    for rank, pair in enumerate(np.argsort(losses, kind="stable").tolist()):
         i, j = a[pair], b[pair]
-        if untouched[i] and untouched[j] and np.count_nonzero(~kept) < merges:
+        wanted = plain[pair] or (rank < 3 * merges and np.count_nonzero(~kept) < merges)
+        if wanted and untouched[i] and untouched[j]:
             means[i] -= gaps[pair] * counts[j] / both[pair]
             counts[i], covariances[i] = both[pair], (within[pair] + between[pair]) / both[pair]
             untouched[[i, j]] = kept[j] = False
