@@ -8,7 +8,7 @@ demo: $(INSTALLED)
 	$(BIN)/untaught explore --demo
 
 test: $(INSTALLED)
-	$(BIN)/python -m pytest -q
+	$(BIN)/python -m pytest -q -rsfE
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

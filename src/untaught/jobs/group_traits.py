@@ -55,7 +55,9 @@ def distribution(column: Column, trait: Trait, rows: Array, weights: Array) -> T
     present = np.isfinite(column.values)
     known, rows = column.values[present], rows[present[rows]]
     # The axis leaves out the wildest values, which join the end bins, but never the group.
-    ends = [*np.quantile(known, (0.01, 0.99)), *np.quantile(column.values[rows], _RANGE)]
+    # So its ends give away no single row either.
+    tail = min(max(0.01, 5 / len(known)), 0.25)
+    ends = [*np.quantile(known, (tail, 1 - tail)), *np.quantile(column.values[rows], _RANGE)]
     low, high = float(min(ends)), float(max(ends))
     logarithmic = isinstance(coder, Scale) and coder.logarithmic and 0 < 20 * low < high
     if not logarithmic and np.all(known == np.rint(known)):

@@ -33,6 +33,8 @@ def map_points(
     row_bytes = sum(len(as_json(_packed(column[trial], ""))) for column in table) / len(trial)
     size = int(np.clip(0.85 * _BUDGET / (row_bytes or 1), _FEWEST_POINTS, _MOST_POINTS))
     rows = _sample(summary, results["cluster"].to_numpy(), shuffled, size)
+    if values is None:  # The shuffle could be undone, so let the order tell only the place.
+        rows = rows[np.argsort(results["map_x"].to_numpy()[rows], kind="stable")]
 
     columns, spent = [], 0
     for column, each in zip(table, about, strict=True):
@@ -101,6 +103,7 @@ def _sample(summary: Mapping[str, Any], labels: Array, shuffled: Array, size: in
 def _packed(column: pl.Series, kind: str) -> dict[str, Any]:
     """Numbers as they are; anything else as places in a list of `levels`."""
     name, dtype = column.name[:_LONGEST_TEXT], column.dtype
+    column = column.alias("value")  # Polars would take a name such as "^a.*$" for a pattern
     # JavaScript would round the longest whole numbers, so they travel as text.
     exact = not dtype.is_integer() or not (column.cast(pl.Float64).abs() >= 2.0**53).any()
     if dtype.is_numeric() and exact and kind not in ("identifier", "category", "flag"):

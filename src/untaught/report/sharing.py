@@ -47,7 +47,8 @@ def _group(group: dict[str, Any], summary: Mapping[str, Any], values: pl.DataFra
         for trait in common(group.get("categories", []))
     ]
     if (rule := group.get("rule")) and any(
-        (values[each["column"]].cast(pl.String) == each["value"]).sum() < _RAREST_VALUE
+        (values[each["column"]].alias("value").cast(pl.String) == each["value"]).sum()
+        < _RAREST_VALUE
         for each in rule["conditions"]
         if isinstance(each["value"], str)
     ):

@@ -1,7 +1,7 @@
 // Turns a column into one color for each dot, and a key that explains the colors.
 const GRAY = "#99999966";
 // Viridis, less its two ends, which vanish on dark and on white.
-const RAMP = ["#4b3991", "#3d5a9b", "#2f758e", "#238f8d", "#22a884", "#4ec36b", "#8ed645", "#dcd51c"];
+const RAMP = ["#6046ab", "#4662a8", "#307b99", "#23928f", "#22a884", "#4ec36b", "#8ed645", "#dcd51c"];
 
 function make(tag, properties, ...children) {
   const element = Object.assign(document.createElement(tag), properties);

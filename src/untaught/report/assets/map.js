@@ -99,8 +99,10 @@ function highlight() {
   Object.assign(pen, { fillStyle: colors[current], strokeStyle: getComputedStyle(canvas).color, lineWidth: 2.5 });
   circle(pen, current, radius() + 2).fill();
   circle(pen, current, radius() + 6).stroke();
-  const beside = left(current) > width / 2 ? left(current) - tip.offsetWidth - 18 : left(current) + 18;
-  tip.style.left = `${Math.max(0, beside)}px`;
+  // On the outer side where it fits, since fewer dots lie there.
+  const sides = [left(current) - tip.offsetWidth - 18, left(current) + 18];
+  if (left(current) > width / 2) sides.reverse();
+  tip.style.left = `${sides.find((side) => side >= 0 && side + tip.offsetWidth <= width) ?? 0}px`;
   tip.style.top = `${Math.max(0, Math.min(down(current) - 30, height - tip.offsetHeight))}px`;
 }
 
