@@ -46,10 +46,11 @@ def _beside_umap(count):
     X, labels = images(count)
     header("Method", "Seconds", "Trustworthiness", "Label accuracy", "Arrangement")
     scores = judge(X, labels)
-    # Without a seed umap-learn uses every core. The first 5,000 rows compile the same code.
-    for name, model in ("NeighborMap", ut.NeighborMap(random_state=0)), ("umap-learn", UMAP()):
-        model.fit(X[:5000])
-        seconds, places = timed(lambda model=model: model.fit_transform(X))
+    # umap-learn at its fastest: unseeded, so on every core, in its new pipeline, with rinnd.
+    peer = UMAP(compatibility_layout=False)
+    for name, model in ("NeighborMap", ut.NeighborMap(random_state=0)), ("umap-learn", peer):
+        model.fit(X[:5000])  # compiles
+        seconds, places = timed(lambda model=model: model.fit_transform(X), seconds=6, most=3)
         row(name, seconds, *scores(places))
 
 

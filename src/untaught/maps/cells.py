@@ -17,7 +17,7 @@ from untaught.core.threads import run_blocks, spans
 from untaught.kernels.neighbors import Neighbors
 
 _CELL_ROWS = 128
-_OVERLAP = 8  # cells that list each row
+_OVERLAP = 6  # cells that list each row
 _EXACT_ROWS = 4096  # up to here, cells save nothing
 _TRAINING_ROWS, _TRAINING_ROUNDS = 32, 3  # for each cell
 _BLOCK = 2048

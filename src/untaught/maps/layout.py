@@ -20,12 +20,13 @@ from untaught.kernels.jit import inlined, kernel
 from untaught.kernels.simd import LANES, fma, load, splat, spread, store
 from untaught.maps.graph import partner_table
 
-_EPOCHS = 400
+_FEWEST_EPOCHS, _MOST_EPOCHS, _ROW_EPOCHS = 100, 300, 1_500_000  # small tables can afford more
 _STEPS = 8  # pulls on each point in an epoch
-_PUSHES = 4  # for each pull
-_SLOTS = 48
-_FIRST_RATE = 0.5
-_GENTLE_SHARE, _GENTLE_PUSH, _FULL_PUSH = 0.25, 0.25, 3.0
+_PUSHES = 2  # for each pull
+_SLOTS = 32
+_FIRST_RATE = 0.2
+_TOP_SPEED = 0.6  # faster rows would be flung out, and look like outliers
+_GENTLE_SHARE, _GENTLE_PUSH, _FULL_PUSH = 0.25, 0.3, 3.0
 _START_DEVIATION = 3.0
 _BLOCK = 2048
 _BITS_OF_ONE = float(np.float32(1).view(np.int32))
@@ -36,29 +37,34 @@ def lay_out(
 ) -> Array:
     """A place for each of two or more rows, found by descent from `start`."""
     total = len(start)
+    epochs = min(max(_ROW_EPOCHS // total, _FEWEST_EPOCHS), _MOST_EPOCHS)
+    momentum = 1 - (epochs / 400) ** 2  # long runs need less, and their groups would drift
     # The first rows repeat at the end, so that a vector can be read from any row on.
     wrapped = np.arange(total + LANES) % total
     partners = np.ascontiguousarray(partner_table(graph, _SLOTS, rng)[wrapped].T)
     start = start * (_START_DEVIATION / (start[:, 0].std() or 1.0))
     start += rng.normal(0, 1e-3, start.shape)
     old = np.ascontiguousarray(start[wrapped].T, np.float32)
-    new = np.empty_like(old)
+    new, reached = old.copy(), old.copy()
 
-    slots = rng.permuted(np.tile(np.arange(_SLOTS), (_EPOCHS, 1)), axis=1).reshape(-1, _STEPS)
-    shifts = rng.integers(1, total, (_EPOCHS, _STEPS, _PUSHES))
+    slots = rng.permuted(np.tile(np.arange(_SLOTS), (epochs, 1)), axis=1).reshape(-1, _STEPS)
+    shifts = rng.integers(1, total, (epochs, _STEPS, _PUSHES))
     blocks, (a, b) = spans(total, _BLOCK), similarity_curve(min_dist)
-    with progress.task("Laying out the map", _EPOCHS) as advance:
-        for epoch in range(_EPOCHS):
-            done = epoch / _EPOCHS
+    with progress.task("Laying out the map", epochs) as advance:
+        for epoch in range(epochs):
+            done = epoch / epochs
             # Weak pushes at first let the pieces of a group pass through others and join.
             push = _GENTLE_PUSH if done < _GENTLE_SHARE else _FULL_PUSH
             settings = np.array([a, b, push, _FIRST_RATE * (1 - done)], np.float32)
             shared = old, new, partners, slots[epoch], shifts[epoch], settings
             run_blocks(partial(_move_block, shared), blocks)
             new[:, total:] = new[:, wrapped[total:]]
-            old, new = new, old
+            # Nesterov's momentum: without it a whole group moves only as fast as news crosses it.
+            speed = (new - reached).clip(-_TOP_SPEED, _TOP_SPEED)
+            np.add(new, momentum * (1 - done**4) * speed, out=old)
+            reached, new = new, reached
             advance()
-    places = np.ascontiguousarray(old[:, :total].T, np.float64)
+    places = np.ascontiguousarray(reached[:, :total].T, np.float64)
     centered: Array = places - places.mean(axis=0)
     return centered
 

@@ -192,16 +192,16 @@ class NeighborMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
 def _distinct(rows: Array) -> tuple[Array, Array]:
     """The distinct rows in order of appearance, and which of them each row is."""
     whole = rows.view(np.dtype((np.void, rows.strides[0]))).ravel()
-    _, firsts, copy_of = np.unique(whole, return_index=True, return_inverse=True)
-    kept = np.sort(firsts)
-    return rows[kept], np.searchsorted(kept, firsts)[copy_of]
+    numbers: dict[bytes, int] = {}
+    copy_of = np.array([numbers.setdefault(row, len(numbers)) for row in whole.tolist()])
+    return rows[np.unique(copy_of, return_index=True)[1]], copy_of
 
 
 def _start(rows: Array, dimensions: int) -> Array:
     """Principal components of the rows, with far ones drawn in so that they flatten nothing."""
-    lengths = np.linalg.norm(rows.astype(np.float64), axis=1, keepdims=True)
-    drawn_in = rows / np.maximum(lengths / (4 * np.quantile(lengths, 0.9)), 1)
-    directions = _directions(drawn_in[:_SUMMARY_ROWS], dimensions)
+    lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None]
+    drawn_in = rows / np.maximum(lengths / (4 * float(np.quantile(lengths, 0.9))), 1)
+    directions = _directions(drawn_in[:_SUMMARY_ROWS].astype(np.float64), dimensions)
     with serial_blas():
         return np.pad(drawn_in @ directions, ((0, 0), (0, dimensions - directions.shape[1])))
 
