@@ -20,6 +20,8 @@ from .maps.quantizer import VectorQuantizer as VectorQuantizer
 from .maps.mds import MDS as MDS
 from .metrics.silhouette import silhouette_samples as silhouette_samples
 from .metrics.silhouette import silhouette_score as silhouette_score
+from .rules.association import association_rules as association_rules
+from .rules.itemsets import frequent_itemsets as frequent_itemsets
 from .tables.encoder import TableEncoder as TableEncoder
 from .tables.read import read_table as read_table
 

@@ -1,0 +1,1 @@
+"""Sets of items that occur together, and the rules among them that beat chance."""
