@@ -31,7 +31,7 @@ def without_rows(summary: Mapping[str, Any], values: pl.DataFrame) -> dict[str, 
 
 
 def _group(group: dict[str, Any], summary: Mapping[str, Any], values: pl.DataFrame) -> Any:
-    bare = group | {"typical_rows": [], "members": []}
+    bare: dict[str, Any] = group | {"typical_rows": [], "members": []}
     if summary["job"].endswith("distances"):
         return bare | {"name": ""}
     if group["size"] < _SMALLEST_GROUP:

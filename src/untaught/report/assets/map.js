@@ -81,6 +81,12 @@ function draw() {
     pen.fillStyle = style.color;
     pen.fillText(group[dot], left(dot), down(dot) - 9);
   }
+  // Where few dots are in view and the first column names them, the names are written out.
+  const named = columns[0]?.levels?.length === dots.length && visible.length <= 40;
+  Object.assign(pen, { font: "12px system-ui", fillStyle: style.color });
+  for (const dot of named ? visible.filter(isShown) : []) {
+    pen.fillText(cellText(columns[0], dot).slice(0, 20), left(dot), down(dot) + size + 12);
+  }
   canvas.classList.toggle("zoomed", view.zoom > 1);
   highlight();
 }
