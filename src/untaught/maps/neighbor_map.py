@@ -192,7 +192,7 @@ class NeighborMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
 def _distinct(rows: Array) -> tuple[Array, Array]:
     """The distinct rows in order of appearance, and which of them each row is."""
     whole = rows.view(np.dtype((np.void, rows.strides[0]))).ravel()
-    numbers: dict[bytes, int] = {}
+    numbers: dict[object, int] = {}
     copy_of = np.array([numbers.setdefault(row, len(numbers)) for row in whole.tolist()])
     return rows[np.unique(copy_of, return_index=True)[1]], copy_of
 
