@@ -80,7 +80,7 @@ def reshuffled(baskets, rng):
 
 
 def rules(data):
-    """Groceries; the same reshuffled; and 20 pairs with lift 3 and support 0.5% in 20,000 baskets"""
+    """Groceries; the same reshuffled; 20 pairs of lift 3 and support 0.5% in 20,000 baskets"""
     groceries, rng = load(data, "groceries"), np.random.default_rng(0)
     ut.association_rules(groceries[:500])
     seconds, found = timed(partial(ut.association_rules, groceries))

@@ -2,7 +2,7 @@
 
 import sys
 
-from untaught.cli.main import main
+from untaught.cli.main import run
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(run())

@@ -1,5 +1,6 @@
 """The `untaught` command, and how it ends: 0 done, 2 bad input or usage, 130 interrupted."""
 
+import gc
 import sys
 import warnings
 from collections.abc import Sequence
@@ -12,7 +13,7 @@ from untaught.cli.terminal import echo, one_line
 from untaught.core.errors import InputError
 
 # Each is a module beside this one that defines `command`.
-COMMANDS = ("explore", "apply")
+COMMANDS = ("explore", "rules", "apply")
 
 
 class _Commands(click.Group):
@@ -30,6 +31,15 @@ class _Commands(click.Group):
 @click.version_option(__version__, message="untaught %(version)s")
 def group() -> None:
     """Learn from data that has no labels. To see how, run: untaught explore --demo"""
+
+
+def run() -> int:
+    """`main`, as a process of its own. The libraries make a million objects that last until it
+    ends, and searching those for garbage would take a sixth of a small job's time."""
+    gc.set_threshold(1_000_000)
+    status = main()
+    gc.freeze()
+    return status
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

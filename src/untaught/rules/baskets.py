@@ -1,8 +1,13 @@
 """Baskets as numbers: the form that the miner reads."""
 
+import struct
+from collections import defaultdict, deque
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain
+from functools import cached_property
+from itertools import count
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -58,34 +63,55 @@ class Baskets:
                     f"Basket {place} is {str(lists[place])[:40]!r}, not a list of items. "
                     "Give a list of lists."
                 )
-        flat = list(chain.from_iterable(lists))
+        starts = np.zeros(len(lists) + 1, np.int64)
+        np.cumsum(_packed([*map(len, lists)]), out=starts[1:])
+        flat: list[Any] = []
+        deque(map(flat.extend, lists), maxlen=0)
+        with suppress(struct.error, TypeError):
+            # Small whole numbers are their own codes.
+            members = _packed(flat)
+            if members.min(initial=0) >= 0 and (top := members.max(initial=-1)) < len(flat) + 2**16:
+                return cls.of_codes(pl.Series(np.arange(top + 1, dtype=np.int64)), starts, members)
+
+        codes: dict[Any, int] = defaultdict(count().__next__)
         try:
-            values = pl.Series(flat, dtype=pl.Int64 if type(flat[0]) is int else pl.String)
-        except (TypeError, OverflowError, IndexError):
-            whole = all(isinstance(item, int | np.integer) and abs(item) < 2**63 for item in flat)
-            # NaN, which pads ragged frames, is the one value that differs from itself.
-            texts = (None if item is None or item != item else str(item) for item in flat)
-            values = pl.Series(texts, dtype=pl.String).cast(
-                pl.Int64 if whole and flat else pl.String
-            )
-        return cls.of_values(values, np.fromiter(map(len, lists), np.int64, len(lists)))
+            members = _packed([*map(codes.__getitem__, flat)])
+        except TypeError as error:
+            raise InputError(f"An item must be text or a number, but one is an {error}.") from error
+        # NaN, which pads ragged frames, is the one value that differs from itself.
+        given: list[Any] = [None if item is None or item != item else item for item in codes]
+        whole = all(i is None or (isinstance(i, Integral) and abs(int(i)) < 2**63) for i in given)
+        spelled: list[Any] = [
+            item if item is None else int(item) if whole else str(item) for item in given
+        ]
+        items = sorted(set(spelled) - {None})
+        places = {None: -1, **{item: place for place, item in enumerate(items)}}
+        members = _packed([places[item] for item in spelled])[members]
+        return cls.of_codes(
+            pl.Series(items, dtype=pl.Int64 if whole else pl.String), starts, members
+        )
 
     def __len__(self) -> int:
         return len(self.starts) - 1
 
-    @property
+    @cached_property
     def counts(self) -> Array:
         """The number of baskets that hold each item."""
         return np.bincount(self.members, minlength=len(self.items))
 
     def named(self, sets: Array) -> pl.Series:
-        """Rows of item numbers as a list column. Text is an Enum, which is far cheaper to repeat."""
+        """Rows of item numbers as a list column. Text is an Enum, which is cheap to repeat."""
         items = (
             self.items.cast(pl.Enum(self.items)) if self.items.dtype == pl.String else self.items
         )
         if not sets.size:
             return pl.Series(dtype=pl.List(items.dtype))
         return items.gather(sets.ravel().view(np.uint32)).reshape(sets.shape).arr.to_list()
+
+
+def _packed(numbers: list[int]) -> Array:
+    """Several times quicker than `np.array`, and on small data this is most of the whole job."""
+    return np.frombuffer(struct.Struct(f"{len(numbers)}i").pack(*numbers), np.int32)
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""How often an item would follow others by chance, given that large baskets hold more of everything."""
+"""How often an item follows others by chance, given that large baskets hold more of everything."""
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
@@ -12,7 +12,7 @@ from untaught.rules.baskets import Baskets
 
 class SizeModel:
     """Basket b holds item i with odds `room[size of b] * pull[i]`, fitted so that the expected
-    basket sizes and item counts are the true ones (a Rasch model). Items are otherwise unrelated."""
+    basket sizes and item counts are the true ones (a Rasch model). Nothing else links items."""
 
     def __init__(self, baskets: Baskets) -> None:
         self._baskets = baskets
@@ -32,7 +32,7 @@ class SizeModel:
         self._chances, self._count_class = odds / (1 + odds), count_class
 
     def expected(self, sets: Array, items: Array) -> Array:
-        """For each row of `sets`, how many of the baskets that hold it should hold that of `items`."""
+        """How many of the baskets that hold each of the `sets` should hold its one of `items`."""
         baskets = self._baskets
         involved, slots = np.unique(sets, return_inverse=True)
         slot_of = np.full(len(baskets.items), -1)

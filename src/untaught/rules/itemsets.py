@@ -17,7 +17,7 @@ from untaught.rules.inputs import read_baskets
 
 KINDS = {"all": eclat.ALL, "closed": eclat.CLOSED, "maximal": eclat.MAXIMAL}
 _BUDGET = 2.5e8  # items in the result; about 3 GB at the peak
-_MOST_TASKS = 64
+_MOST_TASKS = 24
 
 
 class Level(NamedTuple):
@@ -162,7 +162,8 @@ def _search(
         advance()
         return records
 
-    tasks = spans(len(names), 1 + len(names) // _MOST_TASKS)
+    parts = 1 + min(len(baskets.members) // 4096, _MOST_TASKS)
+    tasks = spans(len(names), 1 + len(names) // parts)
     with progress.task("Finding frequent sets", len(tasks)) as advance:
-        parts = run_blocks(part, tasks)
-    return None if sum(spent) > budget else (names, parts)
+        records = run_blocks(part, tasks)
+    return None if sum(spent) > budget else (names, records)
