@@ -16,11 +16,13 @@ def apply(
     if not hasattr(model, "findings_for"):
         raise InputError(
             f"{model_path} holds a {type(model).__name__}, but apply needs a model written by "
-            "explore. In Python, untaught.load reads either."
+            "explore or rules. In Python, untaught.load reads any."
         )
     if base_rate is not None:
         if not hasattr(model, "detector"):
             raise InputError(f"{model_path} finds no anomalies, so a base rate does not apply.")
         reading["base_rate"] = base_rate
+    if {"layout", "basket", "item"} & reading.keys() and not hasattr(model, "recipe"):
+        raise InputError(f"--layout, --basket and --item are for rules, and {model_path} has none.")
     findings: Findings = model.findings_for(data, **reading)
     return findings

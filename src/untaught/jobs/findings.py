@@ -32,6 +32,11 @@ class Findings:
         """The input's rows in order, with the result columns added."""
         return with_results(self.table.values, self.results)
 
+    @property
+    def stem(self) -> str:
+        """The name of the file of rows, without its suffix."""
+        return "rows"
+
     def write(
         self, folder: str | os.PathLike[str], format: str = "csv", *, rows: bool = True
     ) -> Path:
@@ -42,11 +47,13 @@ class Findings:
         """
         check_format(format, self.table.cells.height, self.table.cells.width + self.results.width)
         check_destination(
-            folder, [self.table.path] if self.table.path else [], result_files(format)
+            folder,
+            [self.table.path] if self.table.path else [],
+            [name.replace("rows.", f"{self.stem}.") for name in result_files(format)],
         )
         with progress.task("Writing the result"), result_folder(folder) as staging:
             labelled = with_results(self.table.cells, self.results)
-            write_rows(labelled, staging / f"rows.{format}", self.table.decimal)
+            write_rows(labelled, staging / f"{self.stem}.{format}", self.table.decimal)
             summary = json.dumps(self.summary, indent=2, allow_nan=False)
             (staging / "summary.json").write_text(summary + "\n", encoding="utf-8")
             (staging / "report.html").write_text(
