@@ -18,6 +18,7 @@ from untaught.jobs.explore_model import ExploreModel, number_by_size, renumbered
 from untaught.jobs.findings import Findings
 from untaught.jobs.methods import checked_method
 from untaught.jobs.stability import STABLE
+from untaught.jobs.table_rules import table_rules
 from untaught.jobs.verdict import Grouping, find_groups
 from untaught.tables.encoder import TableEncoder
 from untaught.tables.read import load_table
@@ -107,6 +108,9 @@ def explore(
         )
         results = model.results(features, alarms, labels)
 
+    with progress.task("Finding rules"):
+        rules, rule_search, about_rules = table_rules(table, encoder.plans_)
+
     summary = {
         "job": "explore",
         "source": table.name,
@@ -117,10 +121,13 @@ def explore(
         "clusters": clusters,
         "anomalies": anomalies,
         "map": drawn,
+        "rules": rules,
+        "rule_search": rule_search,
     }
     summary["findings"] = [
         *sentences.about_groups(summary),
         *about_anomalies(anomalies),
+        *about_rules,
         *sentences.about_columns(summary),
     ]
     return Findings(summary, table, results, model)
