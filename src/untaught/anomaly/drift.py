@@ -35,7 +35,8 @@ def _follows_itself(numbers: Array) -> Array:
     """Von Neumann's ratio is 2 for independent rows, give or take 0.4 in each window."""
     windows = numbers.reshape(-1, _WINDOW, numbers.shape[1]).clip(-6, 6)
     variances, steps = windows.var(axis=1, ddof=1), np.square(np.diff(windows, axis=1)).mean(axis=1)
-    ratios = np.where(variances > 0, steps / (variances + 1e-30), 2)
+    # Rounding can give a constant window some variance, but never a step.
+    ratios = np.where(steps > 0, steps / (variances + 1e-30), 2)
     return np.asarray(np.median(ratios, axis=0) < 1.8 - 1.8 / np.sqrt(len(windows)))
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 from scipy.stats import rankdata
 
+from untaught.cluster.density.view import without_copies
 from untaught.core.arrays import Array
 from untaught.core.threads import serial_blas
 from untaught.jobs.methods import draw
@@ -24,7 +25,8 @@ def strongest_link(features: Array, columns: Sequence[str], seed: int) -> dict[s
     """
     random = np.random.default_rng(seed)
     kept = draw(np.arange(len(columns)), _FEATURES, random)
-    ranks = rankdata(draw(features, _ROWS, random)[:, kept], axis=0).T
+    rows = draw(features, _ROWS, random)[:, kept].astype(np.float64)
+    ranks = rankdata(without_copies(rows, np.random.default_rng(seed)), axis=0).T
     ranks -= ranks.mean(axis=1, keepdims=True)
     names, owner = np.unique(np.tile(np.asarray(columns)[kept], 2), return_inverse=True)
     views = np.vstack([ranks, np.abs(ranks)])

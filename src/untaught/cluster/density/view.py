@@ -27,7 +27,7 @@ def fit_view(X: Array, rng: np.random.Generator) -> View:
     rows -= center
     rows = _without_wild(rows)
     size = np.abs(rows).max() or 1.0
-    rows = _without_copies(rows / size, rng)
+    rows = without_copies(rows / size, rng)
     mean, deviations = rows.mean(axis=0), rows.std(axis=0)
     if not deviations.any():
         return View(center, np.empty((X.shape[1], 0)), np.empty((len(rows), 0)))
@@ -46,7 +46,7 @@ def _without_wild(rows: Array) -> Array:
     return rows[reach / 10 <= usual] if usual and len(rows) > 20 else rows
 
 
-def _without_copies(rows: Array, rng: np.random.Generator) -> Array:
+def without_copies(rows: Array, rng: np.random.Generator) -> Array:
     """Where some column is a fine measurement, equal rows are copies and no further evidence."""
     _, first = np.unique(np.einsum("ij,j->i", rows, rng.random(rows.shape[1])), return_index=True)
     if not 20 < len(first) < len(rows):
