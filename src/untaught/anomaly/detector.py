@@ -1,5 +1,6 @@
 """The anomaly detector: reads any table, fits a scorer, and sets a threshold that holds."""
 
+import os
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -140,6 +141,11 @@ class AnomalyDetector(OutlierMixin, Estimator):
         """Read `X` once, for `scores` and `reasons`."""
         if hasattr(self, "reading_"):
             return self.columns_.read(table_for(self, X, reset=False))
+        if hasattr(self, "columns_") and isinstance(X, str | os.PathLike):
+            raise InputError(
+                "This detector was fitted on an array, so it knows no column names. Give it an "
+                "array, or fit it on a file or frame."
+            )
         return self._array(X, reset=False)
 
     def scores(self, values: Values) -> Array:

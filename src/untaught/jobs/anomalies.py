@@ -77,7 +77,7 @@ def about_anomalies(found: dict[str, Any]) -> list[str]:
         sentences.append(
             f"If {_share(found['base_rate'])} of rows are real anomalies and all are caught, "
             f"an alarm is real with a chance of about {_share(found['chance_real'])}, or "
-            f"{_share(found['least_chance_real'])} were false alarms at their ceiling."
+            f"{_share(found['least_chance_real'])} if false alarms reach their ceiling."
         )
     if found["too_few_rows"]:
         sentences.append(f"The fitted {found['too_few_rows']}")

@@ -84,7 +84,8 @@ def explore(
         features, encoder.feature_columns_, k=k, method=method, linkage=linkage or "ward", seed=seed
     )
     group_of = number_by_size(grouping.labels, grouping.k)
-    labels = renumbered(grouping.labels, group_of)
+    labels = renumbered(grouping.labels, group_of, encoder.blank_rows(table))
+    clusters["unassigned"] = int(np.sum(labels < 0))
 
     with progress.task("Describing groups"):
         groups, described = describe_groups(table, encoder.plans_, features, labels, grouping.k)
@@ -125,6 +126,7 @@ def explore(
         "rule_search": rule_search,
     }
     summary["findings"] = [
+        *sentences.about_matrix(table),
         *sentences.about_groups(summary),
         *about_anomalies(anomalies),
         *about_rules,

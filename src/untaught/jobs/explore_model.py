@@ -115,15 +115,13 @@ class ExploreModel(Saved):
     ) -> tuple[pl.DataFrame, dict[str, Any]]:
         features = self.encoder.transform(table)
         alarms, anomalies = find_anomalies(self.detector, table, new=True, base_rate=base_rate)
-        return self.results(features, alarms), anomalies
+        labels = self.clusterer.predict(features)
+        groups = renumbered(labels, self.group_of, self.encoder.blank_rows(table))
+        return self.results(features, alarms, groups), anomalies
 
-    def results(
-        self, features: Array, alarms: pl.DataFrame, groups: Array | None = None
-    ) -> pl.DataFrame:
-        """The result columns for encoded rows, whose `groups` may be known already."""
+    def results(self, features: Array, alarms: pl.DataFrame, groups: Array) -> pl.DataFrame:
+        """The result columns for encoded rows."""
         places = mapping.places(self.projection, features)
-        if groups is None:
-            groups = renumbered(self.clusterer.predict(features), self.group_of)
         return pl.DataFrame(
             {"cluster": groups, **alarms.to_dict(), "map_x": places[:, 0], "map_y": places[:, 1]}
         )
@@ -148,6 +146,9 @@ def number_by_size(labels: Array, k: int) -> Array:
     return np.argsort(np.lexsort((first_row[1:], -sizes[1:])))
 
 
-def renumbered(labels: Array, group_of: Array) -> Array:
-    """The labels as group numbers. Unassigned rows stay -1."""
+def renumbered(labels: Array, group_of: Array, blank: Array | None = None) -> Array:
+    """The labels as group numbers. Unassigned rows stay -1, and `blank` rows join them wherever
+    there are groups to choose between."""
+    if blank is not None and len(group_of) > 1:
+        labels = np.where(blank, -1, labels)
     return np.asarray(np.append(group_of, -1)[labels])

@@ -3,7 +3,22 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+import polars as pl
+
 from untaught.charts.wording import count, group_noun, percent
+from untaught.tables.read import Table
+
+
+def about_matrix(table: Table) -> list[str]:
+    """A hint for a matrix of distances that was given as an ordinary table."""
+    numbers = [column for column in table.values if column.dtype.is_numeric()]
+    if not 3 <= len(numbers) == table.values.height:
+        return []
+    cells = np.column_stack([column.cast(pl.Float64).to_numpy() for column in numbers])
+    if cells.diagonal().any() or not np.array_equal(cells, cells.T):
+        return []
+    return ["This looks like a matrix of distances. If so, add --distances (distances=True)."]
 
 
 def about_groups(summary: Mapping[str, Any]) -> list[str]:
@@ -56,6 +71,8 @@ def _about_link(clusters: Mapping[str, Any]) -> str:
     link = clusters["strongest_link"]
     if link is None:
         return "No clear gap parts the rows, and there is no second column to relate them by."
+    if link["chance"] >= 1:
+        return "There are too few rows to tell whether the columns are related."
     pair = f"{' and '.join(link['columns'])}, at {link['correlation']:.2f}"
     chance = f"chance reaches {link['chance']:.2f}"
     if link["related"]:
@@ -67,7 +84,7 @@ def _about_unassigned(summary: Mapping[str, Any]) -> list[str]:
     if not (amount := summary["clusters"].get("unassigned")):
         return []
     share = percent(amount / summary["n_rows"])
-    return [f"Unassigned, as outside every group: {count(amount, 'row')} ({share}), cluster -1."]
+    return [f"Unassigned, as empty or in no group: {count(amount, 'row')} ({share}), cluster -1."]
 
 
 def about_columns(summary: Mapping[str, Any]) -> list[str]:
@@ -87,10 +104,20 @@ def about_new_rows(summary: Mapping[str, Any]) -> list[str]:
     """Where new rows went, beside where the fitted ones did."""
     clusters = summary["clusters"]
     kind = group_noun(clusters["verdict"], clusters["k"])
-    top = max(clusters["groups"], key=lambda group: group["size"])
-    return [
-        f"Sorted {count(summary['n_rows'], 'row')} into the model's {count(clusters['k'], kind)}.",
-        f"{kind.title()} {top['id']} took {percent(top['share'])} of them; it held "
-        f"{percent(top['fitted_share'])} of the rows when fitted.",
-        *_about_unassigned(summary),
-    ]
+    rows, top = summary["n_rows"], max(clusters["groups"], key=lambda group: group["size"])
+    if clusters["k"] == 1:
+        sentences = [f"Scored {count(rows, 'row')}. The model has no groups to sort rows into."]
+    else:
+        sentences = [f"Sorted {count(rows, 'row')} into the model's {count(clusters['k'], kind)}."]
+    if clusters["k"] > 1 and top["size"]:
+        took = f"{percent(top['share'])} of them" if rows > 1 else "it"
+        sentences.append(
+            f"{kind.title()} {top['id']} took {took}, and held {percent(top['fitted_share'])} of "
+            "the rows when fitted."
+        )
+    if empty := [each["name"] for each in summary["columns"] if each["gaps_filled"] == rows]:
+        more = f" and {len(empty) - 5} more" if len(empty) > 5 else ""
+        sentences.append(
+            f"No row has a value in {', '.join(empty[:5])}{more}, so the results lean on estimates."
+        )
+    return sentences + _about_unassigned(summary)

@@ -58,6 +58,9 @@ def table_rules(
     search["columns"] = [names[at] for at in chosen]
     search["restated"] = [[names[a], names[b]] for a, b in np.argwhere(np.triu(restated, 1))]
 
+    if len(chosen) < 2:
+        return [], search, ["No rules: the columns only restate each other."]
+
     baskets = of_columns([columns[at] for at in chosen], list(codes[chosen]))
     # Choosing columns by their relations is a search too.
     choices = max(math.comb(len(single), 3) / max(math.comb(len(chosen), 3), 1), 1)

@@ -16,7 +16,7 @@ from untaught.core.model_file import require
 from untaught.core.threads import run_blocks, spans
 from untaught.tables.gaps import fill_gaps, fit_precision
 from untaught.tables.inputs import table_for
-from untaught.tables.levels import Levels
+from untaught.tables.levels import MISSING, Levels
 from untaught.tables.overlap import overlaps
 from untaught.tables.plans import Plan, plan_columns, sample_rows
 from untaught.tables.read import Table
@@ -95,6 +95,16 @@ class TableEncoder(TransformerMixin, Estimator):
         """`fit`, then `transform`, reading the table once."""
         table = table_for(self, X, reset=True)
         return self.fit(table).transform(table)
+
+    def blank_rows(self, table: Table) -> Array:
+        """Which rows have no value in any used column, so that their features are all guesses."""
+        blank = np.ones(table.values.height, bool)
+        for plan in self.used:
+            values = plan.read(table)
+            blank &= values == MISSING if isinstance(plan.coder, Levels) else np.isnan(values)
+            if not blank.any():
+                break
+        return blank
 
     def inverse_transform(self, X: Any) -> pl.DataFrame:
         """Features, such as centers, in the used columns' own units. Rare levels give null."""

@@ -21,6 +21,7 @@ from untaught.tables.stand_ins import find_stand_ins
 SAMPLE_ROWS = 20_000  # kinds and scales are judged on this many
 _MOST_GAPS = 0.7
 _LEAST_COVERAGE = 0.2
+_RESULTS = {"cluster", "anomaly_score", "is_anomaly", "anomaly_reason", "map_x", "map_y"}
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,8 @@ def plan_columns(
         for name, sample in samples.items()
     }
     chosen = {name for name in samples if name not in ignored and (name in wanted or not wanted)}
+    earlier = (_earlier_results(table) & chosen) - wanted - told.keys()
+    chosen -= earlier
     # Evenly spaced numbers are the data after all, if they were asked for or nothing else is.
     bare = not any(guesses[name].kind in ("number", "category", "flag") for name in chosen)
     for name in chosen:
@@ -99,9 +102,16 @@ def plan_columns(
             plan = _for_category(plan, table.values[name], name in told)
         else:
             plan = plan.left_out("it has no values" if kind == "number" else why)
-        return plan if name in chosen else replace(plan.left_out("as you asked"), chosen=False)
+        excuse = "it is an earlier result of explore" if name in earlier else "as you asked"
+        return plan if name in chosen else replace(plan.left_out(excuse), chosen=False)
 
     return list(each(plan_for, list(guesses)))
+
+
+def _earlier_results(table: Table) -> set[str]:
+    """Learning from an earlier run's groups and map would only confirm them."""
+    names = set(table.values.columns)
+    return _RESULTS if names >= _RESULTS else set()
 
 
 def _for_number(

@@ -120,4 +120,5 @@ def spread(shapes: pl.Series, facts: Mapping[str, Any], schema: Mapping[str, Any
 
 def quoted(cells: pl.Series, row: int, line_of: LineOf) -> str:
     """Such as `'abc' on line 12`."""
-    return f"{str(cells[row])[:40]!r} on {line_of(row)}"
+    cell = cells.slice(row, 1).to_list()[0]  # a list, where indexing would give a series
+    return f"{str(cell)[:40]!r} on {line_of(row)}"
