@@ -1,3 +1,4 @@
+from . import rl as rl
 from .anomaly.forest import IsolationForest as IsolationForest
 from .cluster.clusterwise import ClusterwiseClassifier as ClusterwiseClassifier
 from .cluster.clusterwise import ClusterwiseRegressor as ClusterwiseRegressor

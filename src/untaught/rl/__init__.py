@@ -1,0 +1,5 @@
+"""Learning from reward, without networks. Names load on first use; the stub lists them."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
