@@ -1,0 +1,2 @@
+from .transitions import transition_table as transition_table
+from .transitions import value_iteration as value_iteration
