@@ -23,7 +23,7 @@ def render_page(
     `values` and `results` have one row for each of the user's. Without `rows`, the page shows the
     values of none of them.
     """
-    template = _environment().get_template(f"{summary['job']}.html")
+    template = templates().get_template(f"{summary['job']}.html")
     clusters = summary["clusters"]
     summary = summary if rows else without_rows(summary, values)
     return template.render(
@@ -36,7 +36,7 @@ def render_page(
 
 
 @cache
-def _environment() -> Environment:
+def templates() -> Environment:
     environment = Environment(
         loader=PackageLoader("untaught.report"),
         autoescape=True,

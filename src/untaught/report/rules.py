@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from untaught.charts.wording import number, percent
-from untaught.report.page import _environment
+from untaught.report.page import templates
 from untaught.report.terminal import inert
 
 _MAX_LINES = 10
@@ -13,7 +13,7 @@ _MAX_LINES = 10
 def render_rules_page(summary: Mapping[str, Any], *, rows: bool = True) -> str:
     """Without `rows`, the notes go, since they quote cells."""
     findings = [each for each in summary["findings"] if rows or each not in summary["notes"]]
-    template = _environment().get_template("rules.html")
+    template = templates().get_template("rules.html")
     return template.render(summary={**summary, "findings": findings})
 
 

@@ -13,7 +13,7 @@ import polars as pl
 from untaught.core.errors import InputError
 from untaught.rules.baskets import Baskets
 from untaught.rules.spellings import item_key, merge_spellings
-from untaught.tables.delimited import _SPELLED
+from untaught.tables.delimited import SPELLED
 from untaught.tables.header import COMMENT
 from untaught.tables.spelling import tidy_all
 
@@ -30,7 +30,7 @@ def split_lines(text: str, name: str, separator: str | None, known: Collection[s
     lines = io.StringIO(text.rstrip("\x1a").replace("\r\r\n", "\n"), newline=None).readlines()
     if lines and (declared := _DECLARED.fullmatch(lines[0])):
         separator, lines[0] = separator or declared[1], "#"
-    separator = _SPELLED.get(separator.lower(), separator) if separator else None
+    separator = SPELLED.get(separator.lower(), separator) if separator else None
     separator = separator or _separator(lines, known)
     if len(separator) != 1 or separator in '"\r\n':
         raise InputError(f"--separator takes one character, 'tab' or 'space', not {separator!r}.")

@@ -19,7 +19,7 @@ from untaught.rules.spellings import merge_spellings
 from untaught.rules.table_items import ItemColumn, of_columns
 from untaught.tables import sources as files
 from untaught.tables.kinds import as_text
-from untaught.tables.plans import _resolve, plan_columns
+from untaught.tables.plans import plan_columns, resolve_names
 from untaught.tables.read import Reading, Table, load_table
 from untaught.tables.rectangle import Hints, listed
 
@@ -106,15 +106,15 @@ def _opened(source: Any, reading: dict[str, Any]) -> tuple[str, Path | None, Any
     if not hasattr(source, "read"):
         path = None if os.fspath(source) == "-" else Path(source).expanduser()
         name, file = (path.name or str(path)) if path else "standard input", path
-    content = files._content(file, name)
+    content = files.content_of(file, name)
     if isinstance(content, str):
         content, reading["encoding"] = content.encode(errors="replace"), "utf-8"
-    content = files._unpacked(content, name) if content[:2] == b"\x1f\x8b" else content[:]
+    content = files.unpacked(content, name) if content[:2] == b"\x1f\x8b" else content[:]
     again = path if path and path.is_file() else _Reread(content)
-    if content.startswith((*files._WORKBOOKS, *files._TYPED)) or reading.get("sheet") is not None:
+    if content.startswith((*files.WORKBOOKS, *files.TYPED)) or reading.get("sheet") is not None:
         return name, path, again, None
-    content = files._as_utf8(content, name, Hints(encoding=reading.get("encoding")))
-    return name, path, again, None if files._JSON.match(content) else str(content, "utf-8")
+    content = files.as_utf8(content, name, Hints(encoding=reading.get("encoding")))
+    return name, path, again, None if files.JSON.match(content) else str(content, "utf-8")
 
 
 class _Reread(io.BytesIO):
@@ -162,8 +162,8 @@ def _from_lines(
 def _from_table(
     table: Table, layout: str | None, basket: str | None, item: str | None, like: Recipe | None
 ) -> Loaded:
-    keys = _resolve([basket], table) if basket else []
-    item = _resolve([item], table)[0] if item else None
+    keys = resolve_names([basket], table) if basket else []
+    item = resolve_names([item], table)[0] if item else None
     if like and like.item and {like.item, *like.basket} <= set(table.values.columns):
         layout, keys, item = layout or like.layout, keys or [*like.basket], item or like.item
     layout, notes = layout or layouts.tell_layout(table, keys, item), [*table.notes]

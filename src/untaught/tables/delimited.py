@@ -27,7 +27,7 @@ from untaught.tables.values import looks_like_value
 
 _SAMPLE_BYTES = 2**16
 _UNSPLIT = "\x1f"  # the separator of a file with one column
-_SPELLED = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
+SPELLED = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
 # Each separator with the signs, in a cell, that another one is meant. The rarest in text is first.
 _RIVALS = {
     "\t": re.compile(r"[;|]|(?<!\d),\S|,[^\d\s]"),
@@ -42,7 +42,7 @@ _LONE_RETURN = re.compile(rb"\r(?!\n)")
 
 def from_delimited(content: Content, name: str, hints: Hints) -> Cells:
     """The table in UTF-8 text."""
-    separator = hints.separator and _SPELLED.get(hints.separator.lower(), hints.separator)
+    separator = hints.separator and SPELLED.get(hints.separator.lower(), hints.separator)
     if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
         raise InputError(f"--separator takes one character, 'tab' or 'space', not {separator!r}.")
     if content[-1:] == b"\x1a":  # DOS marks the end of a file

@@ -62,8 +62,8 @@ def sample_rows(count: int, size: int = SAMPLE_ROWS) -> Array:
 def plan_columns(
     table: Table, ignore: Sequence[str], only: Sequence[str], kinds: Mapping[str, str]
 ) -> list[Plan]:
-    ignored, wanted = set(_resolve(ignore, table)), set(_resolve(only, table))
-    told = dict(zip(_resolve([*kinds], table), kinds.values(), strict=True))
+    ignored, wanted = set(resolve_names(ignore, table)), set(resolve_names(only, table))
+    told = dict(zip(resolve_names([*kinds], table), kinds.values(), strict=True))
     for name, kind in told.items():
         if kind not in KINDS:
             raise InputError(f"{kind!r}, given for {name!r}, is not one of: {', '.join(KINDS)}.")
@@ -180,7 +180,7 @@ def _numbers(column: pl.Series, table: Table) -> Array:
     )
 
 
-def _resolve(names: Sequence[str], table: Table) -> list[str]:
+def resolve_names(names: Sequence[str], table: Table) -> list[str]:
     """The table's own spelling of each name. A name that it lacks may be a list with commas."""
     exact = set(table.values.columns)
     loose = {name_key(name): name for name in table.values.columns}
@@ -190,7 +190,7 @@ def _resolve(names: Sequence[str], table: Table) -> list[str]:
         if name in exact or key in loose:
             resolved.append(name if name in exact else loose[key])
         elif "," in name:
-            resolved += _resolve(name.split(","), table)
+            resolved += resolve_names(name.split(","), table)
         else:
             close = [loose[match] for match in get_close_matches(key, loose, n=1)]
             hint = (

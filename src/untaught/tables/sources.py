@@ -22,29 +22,29 @@ from untaught.tables.rectangle import Cells, Hints
 
 MAX_UNPACKED_BYTES = 4 * 10**9
 
-_TYPED: dict[bytes, tuple[str, Callable[[io.BytesIO], Any]]] = {
+TYPED: dict[bytes, tuple[str, Callable[[io.BytesIO], Any]]] = {
     b"PAR1\x15": ("Parquet", pl.read_parquet),
     b"ARROW1\0": ("Arrow", pl.read_ipc),
     b"\xff\xff\xff\xff": ("Arrow", pl.read_ipc_stream),
     b"\x93NUMPY": ("a NumPy array without pickled objects", np.load),
 }
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _BETWEEN_RECORDS = r"(?:[\s,]|(?:#|//|```).*+)*+"  # comment lines, too
-_JSON = re.compile(_BETWEEN_RECORDS.encode() + rb'(\[\s*)?\{\s*"(?:[^"\\]|\\.)*"\s*:')
+JSON = re.compile(_BETWEEN_RECORDS.encode() + rb'(\[\s*)?\{\s*"(?:[^"\\]|\\.)*"\s*:')
 
 
 def from_file(file: Path | IO[Any] | None, name: str, hints: Hints) -> Cells:
     """The cells of a path, an open file, or standard input (None)."""
-    content = _content(file, name)
+    content = content_of(file, name)
     if isinstance(content, str):
         content, hints = content.encode(errors="replace"), hints._replace(encoding="utf-8")
     if content[:2] == b"\x1f\x8b":
-        content = _unpacked(content, name)
-    if content[:4] in _WORKBOOKS:
+        content = unpacked(content, name)
+    if content[:4] in WORKBOOKS:
         return from_workbook(content[:], name, hints)
     if hints.sheet is not None:
         raise InputError(f"--sheet is for Excel workbooks, and {name} is not one.")
-    for magic, (kind, read) in _TYPED.items():
+    for magic, (kind, read) in TYPED.items():
         if content[: len(magic)] == magic:
             try:
                 table = read(io.BytesIO(content))
@@ -52,13 +52,13 @@ def from_file(file: Path | IO[Any] | None, name: str, hints: Hints) -> Cells:
                 cause = str(error).partition("\n")[0][:200]
                 raise InputError(f"Cannot read {name} as {kind}: {cause}") from error
             return from_frame(table, name, hints)
-    content = _as_utf8(content, name, hints)
-    if _JSON.match(content):
+    content = as_utf8(content, name, hints)
+    if JSON.match(content):
         return from_frame(list(_json_records(str(content, "utf-8"), name)), name, hints)
     return from_delimited(content, name, hints)
 
 
-def _content(file: Path | IO[Any] | None, name: str) -> Content | str:
+def content_of(file: Path | IO[Any] | None, name: str) -> Content | str:
     if file is None and (sys.stdin is None or sys.stdin.isatty()):
         raise InputError("Nothing is piped to standard input. Give a file, or pipe a table in.")
     if isinstance(file, Path) and file.is_dir():
@@ -70,7 +70,7 @@ def _content(file: Path | IO[Any] | None, name: str) -> Content | str:
         raise InputError(f"Cannot read {where}: {error.strerror or error}.") from error
 
 
-def _unpacked(content: Content, name: str) -> bytes:
+def unpacked(content: Content, name: str) -> bytes:
     unpacked = io.BytesIO()
     try:
         with gzip.open(io.BytesIO(content)) as file:
@@ -83,7 +83,7 @@ def _unpacked(content: Content, name: str) -> bytes:
     return unpacked.getvalue()
 
 
-def _as_utf8(content: Content, name: str, hints: Hints) -> Content:
+def as_utf8(content: Content, name: str, hints: Hints) -> Content:
     encoding = hints.encoding or hints.fitted_encoding
     binary = InputError(
         f"Cannot read {name}: it is not text, Excel, Parquet, Arrow or .npy. "
