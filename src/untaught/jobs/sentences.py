@@ -91,12 +91,12 @@ def about_columns(summary: Mapping[str, Any]) -> list[str]:
     """Which columns counted, and how many gaps were filled."""
     columns = summary["columns"]
     unused = [column["name"] for column in columns if not column["used"]]
-    used = f"Used {len(columns) - len(unused)} of {count(len(columns), 'column')}"
+    used = f"Used {len(columns) - len(unused):,} of {count(len(columns), 'column')}"
     if gaps := sum(column["gaps_filled"] for column in columns):
         used += f" and filled {count(gaps, 'gap')}"
     if not unused:
         return [f"{used}.", *summary["notes"]]
-    more = f" and {len(unused) - 5} more" if len(unused) > 5 else ""
+    more = f" and {len(unused) - 5:,} more" if len(unused) > 5 else ""
     return [f"{used}. Left out: {', '.join(unused[:5])}{more}.", *summary["notes"]]
 
 
