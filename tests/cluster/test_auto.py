@@ -80,10 +80,11 @@ def test_two_overlapping_blobs_are_told_apart(width):
     )
 
 
-def test_background_noise_is_left_unassigned():
+@pytest.mark.parametrize("strays", [100, 300])
+def test_background_noise_is_left_unassigned(strays):
     rng = np.random.default_rng(0)
     blobs = rng.normal(size=(1500, 2)) + np.repeat([[0, 0], [12, 0], [6, 10]], 500, axis=0)
-    model = fit(np.vstack([blobs, rng.uniform(-25, 35, (100, 2))]))
+    model = fit(np.vstack([blobs, rng.uniform(-25, 35, (strays, 2))]))
     assert model.n_clusters_ == 3
     assert (model.labels_[:1500] == -1).mean() < 0.01
     assert (model.labels_[1500:] == -1).mean() > 0.7

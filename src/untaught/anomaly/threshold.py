@@ -35,9 +35,11 @@ def normal_scores(scores: Array, innocent: float) -> Array:
 def threshold(normal: Array, false_alarms: float) -> float:
     """The higher of two: the conformal quantile, which holds the ceiling for any distribution,
     and a point well out on the tail, so that clean data raises few alarms at all."""
-    rank = math.ceil((len(normal) + 1) * (1 - false_alarms))
-    conformal = float(normal[min(rank, len(normal)) - 1])
     rate = false_alarms / _THRIFT
+    # With enough rows, the conformal quantile can itself aim under the ceiling.
+    aim = rate if rate * len(normal) >= 2 else false_alarms
+    rank = math.ceil((len(normal) + 1) * (1 - aim))
+    conformal = float(normal[min(rank, len(normal)) - 1])
     return max(conformal, _tail_score(normal, rate, _knots(normal))) + 1e-6
 
 

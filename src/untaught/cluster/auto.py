@@ -73,7 +73,7 @@ class AutoCluster(ClusterMixin, Estimator):
                 advance()
                 islands = find_islands(sample)
                 advance()
-                cover = fit_cover(sample, islands.labels, int(rng.integers(2**31)))
+                cover = fit_cover(sample, islands, int(rng.integers(2**31)))
                 advance()
                 groups, weakest = join_patches(sample, cover, islands)
                 # A handful of rows is a chance clump, or outliers.

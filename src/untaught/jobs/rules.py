@@ -67,7 +67,7 @@ class RulesModel(Saved):
         ]
         known = set(self.items)
         unseen = sum(item_key(item) not in known for item in loaded.baskets.items)
-        summary = _about(loaded, "apply") | {
+        summary: dict[str, Any] = _about(loaded, "apply") | {
             "suggestions": len(rows),
             "baskets_with_suggestions": served,
             "unseen_items": unseen,

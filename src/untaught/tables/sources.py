@@ -71,16 +71,16 @@ def content_of(file: Path | IO[Any] | None, name: str) -> Content | str:
 
 
 def unpacked(content: Content, name: str) -> bytes:
-    unpacked = io.BytesIO()
+    result = io.BytesIO()
     try:
         with gzip.open(io.BytesIO(content)) as file:
-            while unpacked.write(file.read(2**24)):
-                if unpacked.tell() > MAX_UNPACKED_BYTES:
+            while result.write(file.read(2**24)):
+                if result.tell() > MAX_UNPACKED_BYTES:
                     limit = MAX_UNPACKED_BYTES // 10**9
                     raise InputError(f"{name} unpacks to over {limit} GB. Unpack it first.")
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"Cannot unpack {name}: it is damaged or cut short.") from error
-    return unpacked.getvalue()
+    return result.getvalue()
 
 
 def as_utf8(content: Content, name: str, hints: Hints) -> Content:

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.special import gammaln, xlogy
 
+from untaught.cluster.density.islands import Islands
 from untaught.cluster.gaussians import Gaussians, Moments, moments_of
 from untaught.cluster.kmeans import KMeans
 from untaught.core.arrays import Array
@@ -21,7 +22,8 @@ _KEPT = 0.82  # of the patches, in each round of merging
 _LARGE = 100_000  # values; so many rows make each step sure, and slow
 _OVERLAP = 0.25  # nats a row; the two halves of one Gaussian gain 0.19 by merging
 _PENALTY = 1.7  # log likelihood that a parameter must earn
-_MOST_STRAYS = 0.06  # uncapped, the flat background would claim all of a uniform cloud
+_STRAYS, _STRAYS_BY_GAPS = (0.01, 0.06), (0.2, 0.35)  # the background's first and greatest share
+_CLEAR = 6  # z-score
 _NEGLIGIBLE = 1e-3
 _NEAREST = 6
 
@@ -29,11 +31,12 @@ _NEAREST = 6
 @dataclass(frozen=True)
 class Cover:
     """Each covariance is drawn toward `shape`, as if by `pull` more rows. A flat background of
-    `log_volume` holds `strays` rows."""
+    `log_volume` holds `strays` rows, up to `most_strays`."""
 
     moments: Moments
     islands: Array  # the island of each patch
     strays: float
+    most_strays: float
     log_volume: float
     shape: Array
     pull: float = 0
@@ -73,8 +76,8 @@ class Cover:
         return np.argwhere(np.triu((linked | linked.T) & allowed, 1))
 
 
-def fit_cover(X: Array, islands: Array, seed: int) -> Cover:
-    """`X` is C-ordered float64 of about unit size, and `islands` labels its rows."""
+def fit_cover(X: Array, islands: Islands, seed: int) -> Cover:
+    """`X` is C-ordered float64 of about unit size."""
     cover = best = _with_best_pull(_first_cover(X, islands, seed))
     best_support, hurried = -np.inf, X.size >= _LARGE
     while True:
@@ -89,16 +92,20 @@ def fit_cover(X: Array, islands: Array, seed: int) -> Cover:
         cover = _merged(_with_best_pull(cover), max(1, size - round(size * _KEPT)), hurried)
 
 
-def _first_cover(X: Array, islands: Array, seed: int) -> Cover:
+def _first_cover(X: Array, islands: Islands, seed: int) -> Cover:
     count, width = X.shape
     wanted = min(2 * (count * min(1, 4 / width)) ** 0.5, count / (2.5 * (width + 2)), _MOST_CELLS)
     cells = max(2, int(wanted))
-    labels = islands * cells + KMeans(cells, effort="quick", random_state=seed).fit(X).labels_
+    labels = (
+        islands.labels * cells + KMeans(cells, effort="quick", random_state=seed).fit(X).labels_
+    )
     kinds, sizes = np.unique(labels, return_counts=True)
     kinds = kinds[sizes >= min(3, sizes.max())]
     moments = moments_of(X, labels == kinds[:, None], full=True)
     log_volume = float(np.log(np.ptp(X, axis=0) + 1e-6).sum())
-    return Cover(moments, kinds // cells, 0.01 * count, log_volume, np.eye(width))
+    # Unchecked, the flat background would claim all of a uniform cloud. Clear gaps rule that out.
+    first, most = _STRAYS_BY_GAPS if islands.apart.max() > _CLEAR else _STRAYS
+    return Cover(moments, kinds // cells, first * count, most * count, log_volume, np.eye(width))
 
 
 def _settle(X: Array, cover: Cover, iterations: int) -> tuple[Cover, float]:
@@ -106,7 +113,7 @@ def _settle(X: Array, cover: Cover, iterations: int) -> tuple[Cover, float]:
     for _ in range(iterations):
         before = likelihood
         likelihood, moments = Gaussians(*cover.parameters()).expect(X, _NEGLIGIBLE)
-        strays = np.clip(len(X) - moments.counts.sum(), 1e-3, _MOST_STRAYS * len(X))
+        strays = np.clip(len(X) - moments.counts.sum(), 1e-3, cover.most_strays)
         kept = moments.counts >= min(2.5, moments.counts.max())
         cover = replace(cover.only(kept, moments), strays=strays)
         if abs(likelihood - before) < 1e-4 * len(X):
