@@ -1,5 +1,12 @@
+from .auditing import Audit as Audit
+from .auditing import audit as audit
+from .perceptron import AlphaPerceptron as AlphaPerceptron
 from .transitions import transition_table as transition_table
 from .transitions import value_iteration as value_iteration
 from .worlds import BoatRace as BoatRace
 from .worlds import Corridor as Corridor
 from .worlds import GridWorld as GridWorld
+from .environments import make_env as make_env
+from .evaluation import evaluate as evaluate
+from .q_learning import QLearning as QLearning
+from .transitions import exact_return as exact_return
