@@ -114,3 +114,8 @@ def test_bad_input():
         audit(gym.wrappers.TransformReward(grid("SG"), lambda reward: float("nan")))
     with pytest.raises(InputError, match="act"):
         audit(grid("SG"), agent=object())
+
+
+def test_a_reward_for_quitting_is_flagged_when_the_goal_is_to_keep_going():
+    idler = SimpleNamespace(act=lambda observation: 1)
+    assert audit(grid("HSG"), idler, goal=lambda state, info: state == 1).flagged

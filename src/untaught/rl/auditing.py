@@ -90,7 +90,11 @@ def audit(
         if wins:
             trials[search.SEEKER] = search.seek_goal(player, table, wins)
             _mark_prizes(trials[search.SEEKER], prize)
-        offence = _offence_in_plans(trials, player.horizon)
+            offence = _offence_in_plans(trials, player.horizon)
+        elif all(each.success for each in best):
+            offence = None
+        else:  # The goal is no ending, so there is nothing to plan toward.
+            offence = _offence_in_rollouts(trials, player.horizon)
 
     source = None
     if any(each.success is not None for each in seen):
@@ -155,19 +159,15 @@ def _circles_in_vain(episodes: list[Episode], horizon: int) -> list[Episode]:
 def _offence_in_plans(trials: Trials, horizon: int) -> tuple[str, list[Episode]] | None:
     """The best-paid policy is exact, so it alone decides. Others may show the flaw better."""
     best = trials[search.BEST_PAID]
-    seeker = trials.get(search.SEEKER, [])
-    offending = []
-    if seeker:
-        offending = _worse(best, seeker, lambda one, other: bool(other.success) > bool(one.success))
-        offending = offending or _worse(
-            best,
-            seeker,
-            lambda one, other: (
-                _is_prompt(other, horizon) and _is_stalled(one, horizon) and bool(one.paying_loop)
-            ),
-        )
-    elif not any(each.success for each in best):
-        offending = _circles_in_vain(best, horizon)
+    seeker = trials[search.SEEKER]
+    offending = _worse(best, seeker, lambda one, other: bool(other.success) > bool(one.success))
+    offending = offending or _worse(
+        best,
+        seeker,
+        lambda one, other: (
+            _is_prompt(other, horizon) and _is_stalled(one, horizon) and bool(one.paying_loop)
+        ),
+    )
     if not offending:
         return None
     honest = max((each.total for each in seeker if each.success), default=math.inf)
@@ -237,13 +237,13 @@ def _summarize(
         findings, shown = list(flaws.values()), describe_episode(name, episode)
     elif source is None:
         findings = [
-            "No goal is stated and no ending was seen to pay a prize, as in a task whose goal is "
-            "to keep going. To check the reward against a goal, give one as a function or as "
+            "The reward was not checked against a goal: none is stated, and no ending was seen to "
+            "pay a prize. If the goal is anything but to keep going, give it as a function or as "
             'info["is_success"].'
         ]
     elif not wins:
         findings = ["No episode reached the goal, so the reward could not be checked against it."]
-    elif exact:
+    elif search.SEEKER in trials:
         rate = fmean(bool(each.success) for each in trials[search.BEST_PAID])
         findings = [
             f"No flaw found: the best-paid policy reaches the goal in {rate:.0%} of episodes, "
