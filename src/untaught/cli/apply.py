@@ -38,6 +38,8 @@ def command(
 
     MODEL is a result folder of explore or rules, or the model.untaught in it. FILE is a table or
     baskets, or - for standard input. Without --out, the result goes to a new folder named after it.
+
+    With the result of agent as MODEL, FILE names the environment to evaluate it in.
     """
     from untaught.jobs.apply import apply
 

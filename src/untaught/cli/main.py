@@ -13,7 +13,7 @@ from untaught.cli.terminal import echo, one_line
 from untaught.core.errors import InputError
 
 # Each is a module beside this one that defines `command`.
-COMMANDS = ("explore", "rules", "apply")
+COMMANDS = ("explore", "rules", "agent", "bandit", "apply")
 
 
 class _Commands(click.Group):

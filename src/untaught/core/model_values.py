@@ -12,6 +12,7 @@ from untaught.core.errors import InputError
 
 # Every class that a model file may hold, and its module: `Saved` classes, dataclasses, NamedTuples.
 KINDS = {
+    "AlphaPerceptron": "untaught.rl.perceptron",
     "AnomalyDetector": "untaught.anomaly.detector",
     "Blend": "untaught.anomaly.scorer",
     "Columns": "untaught.anomaly.columns",
@@ -24,6 +25,11 @@ KINDS = {
     "AutoCluster": "untaught.cluster.auto",
     "ClusterwiseClassifier": "untaught.cluster.clusterwise",
     "ClusterwiseRegressor": "untaught.cluster.clusterwise",
+    "BanditPolicy": "untaught.jobs.bandit",
+    "EpsilonGreedy": "untaught.rl.bandits",
+    "LinearBandit": "untaught.rl.bandits_linear",
+    "ThompsonSampling": "untaught.rl.bandits",
+    "UCB": "untaught.rl.bandits",
     "ColumnFormat": "untaught.tables.formats",
     "DistanceMap": "untaught.jobs.distance_map",
     "DistanceModel": "untaught.jobs.distance_model",
@@ -41,6 +47,8 @@ KINDS = {
     "Scale": "untaught.tables.scales",
     "MDS": "untaught.maps.mds",
     "PCA": "untaught.decompose.pca",
+    "Numbering": "untaught.rl.environments",
+    "QLearning": "untaught.rl.q_learning",
     "ItemColumn": "untaught.rules.table_items",
     "Recipe": "untaught.rules.sources",
     "RulesModel": "untaught.jobs.rules",

@@ -1,6 +1,7 @@
 """Labels new rows with a saved model."""
 
 import os
+from pathlib import Path
 from typing import Any
 
 from untaught.core.errors import InputError
@@ -13,10 +14,16 @@ def apply(
 ) -> Findings:
     """What the model that a command saved at `model_path` makes of `data`."""
     model = load(model_path)
+    if hasattr(model, "q_"):
+        from untaught.jobs.agent import apply_agent  # Only agents need Gymnasium.
+
+        if base_rate is not None or reading:
+            raise InputError(f"{model_path} holds an agent, so options for tables do not apply.")
+        return apply_agent(model, data.as_posix() if isinstance(data, Path) else data)
     if not hasattr(model, "findings_for"):
         raise InputError(
             f"{model_path} holds a {type(model).__name__}, but apply needs a model written by "
-            "explore or rules. In Python, untaught.load reads any."
+            "explore, rules or agent. In Python, untaught.load reads any."
         )
     if base_rate is not None:
         if not hasattr(model, "detector"):

@@ -10,3 +10,8 @@ from .environments import make_env as make_env
 from .evaluation import evaluate as evaluate
 from .q_learning import QLearning as QLearning
 from .transitions import exact_return as exact_return
+from .bandits import UCB as UCB
+from .bandits import EpsilonGreedy as EpsilonGreedy
+from .bandits import ThompsonSampling as ThompsonSampling
+from .bandits_linear import LinearBandit as LinearBandit
+from .off_policy import policy_value as policy_value
