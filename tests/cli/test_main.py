@@ -52,7 +52,7 @@ def test_help_imports_nothing_heavy():
 
 def test_every_public_name_resolves():
     assert {"KMeans", "explore", "load"} <= set(ut.__all__)
-    assert [getattr(ut, name).__name__ for name in ut.__all__] == ut.__all__
+    assert [getattr(ut, name).__name__.rpartition(".")[2] for name in ut.__all__] == ut.__all__
 
 
 @pytest.mark.parametrize(
