@@ -85,7 +85,7 @@ def about_anomalies(found: dict[str, Any]) -> list[str]:
         drifting = found["drifting_columns"]
         where = f" in {_listed(drifting)}" if drifting else ""
         sentences.append(
-            f"The fitted rows are in time order, so slow drift{where} raises no alarm. In a "
+            f"The fitted rows look ordered in time, so slow drift{where} raises no alarm. In a "
             "back-test, a detector fitted on the first two thirds flagged "
             f"{_share(test['flagged'])} of the rest."
         )
