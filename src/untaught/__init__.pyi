@@ -12,6 +12,7 @@ from .core.errors import InputError as InputError
 from .core.model_file import load as load
 from .core.threads import limit_threads as limit_threads
 from .decompose.pca import PCA as PCA
+from .jobs.bandit import bandit as bandit
 from .jobs.explore import explore as explore
 from .jobs.explore_distances import explore_distances as explore_distances
 from .maps.neighbor_map import NeighborMap as NeighborMap

@@ -40,6 +40,7 @@ def command(
     baskets, or - for standard input. Without --out, the result goes to a new folder named after it.
 
     With the result of agent as MODEL, FILE names the environment to evaluate it in.
+    With that of bandit, each row of FILE gets an action.
     """
     from untaught.jobs.apply import apply
 

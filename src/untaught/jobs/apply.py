@@ -23,7 +23,7 @@ def apply(
     if not hasattr(model, "findings_for"):
         raise InputError(
             f"{model_path} holds a {type(model).__name__}, but apply needs a model written by "
-            "explore, rules or agent. In Python, untaught.load reads any."
+            "explore, rules, agent or bandit. In Python, untaught.load reads any."
         )
     if base_rate is not None:
         if not hasattr(model, "detector"):
