@@ -67,3 +67,11 @@ def test_without_context_one_action_is_chosen():
 def test_bad_logs(change, message):
     with pytest.raises(ut.InputError, match=message):
         ut.bandit(log(rows=50).with_columns(**change))
+
+
+@pytest.mark.parametrize("names", [("none", "mail"), ("None", "10"), ("NA", "007")])
+def test_doing_nothing_is_an_action(names, tmp_path):
+    log().with_columns(pl.col("Offer").replace(["<b>", "mail"], names)).write_csv(tmp_path / "log")
+    summary = ut.bandit(tmp_path / "log").summary
+    assert {each["name"] for each in summary["actions"]} == set(names)
+    assert sum(each["logged"] for each in summary["actions"]) == 6000

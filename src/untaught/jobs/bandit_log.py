@@ -52,7 +52,9 @@ def read_log(table: Table, action: str | None, reward: str | None, probability: 
         raise InputError("The action, reward and probability must be different columns.")
 
     rewards = _numbers(table, reward)
-    complete = ~np.isnan(rewards) & table.values[action].is_not_null().to_numpy()
+    # As typed: "none" reads as a missing value elsewhere, but here it is an action.
+    typed = _cells(table, action).fill_null("")
+    complete = ~np.isnan(rewards) & ~typed.is_in(["", "NaN"]).to_numpy()
     probabilities = None
     if probability is not None:
         probabilities = _numbers(table, probability)
@@ -76,7 +78,7 @@ def read_log(table: Table, action: str | None, reward: str | None, probability: 
     if outcomes:
         notes.append(f"Not used as context, as likely outcomes: {', '.join(map(repr, outcomes))}.")
 
-    keys = table.values[action].gather(rows).cast(pl.String).str.strip_chars().str.to_lowercase()
+    keys = typed.gather(rows).str.to_lowercase()
     actions = keys.rank("dense").to_numpy().astype(np.int64) - 1
     first = np.unique(actions, return_index=True)[1]
     if not 2 <= len(first) <= _MAX_ACTIONS:
@@ -84,7 +86,7 @@ def read_log(table: Table, action: str | None, reward: str | None, probability: 
             f"Column {action!r} of {table.name} holds {count(len(first), 'different action')}; "
             f"it takes from 2 to {_MAX_ACTIONS:,}. Give the right column with --action."
         )
-    names = _cells(table, action).gather(rows[first]).to_list()
+    names = typed.gather(rows[first]).to_list()
     roles = {"action": action, "reward": reward, "probability": probability}
     not_context = [*filter(None, roles.values()), *outcomes]
     logged = None if probabilities is None else probabilities[rows]
