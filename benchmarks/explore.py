@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 from harness import header, main, row
 
-# What an analyst writes today for the same four results. UMAP lays out as many rows as we do.
+# What an analyst writes today. UMAP has its fastest layout, of as many rows as we lay out.
 SCRIPT = """
 import sys, numpy as np, pandas as pd, umap
 from sklearn.cluster import KMeans
@@ -23,7 +23,7 @@ X = StandardScaler().fit_transform(frame).astype(np.float32)
 fits = [KMeans(k, random_state=0).fit(X) for k in range(2, 11)]
 frame["cluster"] = max(fits, key=lambda f: silhouette_score(X, f.labels_, sample_size=2000)).labels_
 frame["anomaly_score"] = -IsolationForest(n_jobs=-1).fit(X).score_samples(X)
-mapper = umap.UMAP().fit(X[:20_000])
+mapper = umap.UMAP(compatibility_layout=False).fit(X[:20_000])
 places = [mapper.embedding_, *([mapper.transform(X[20_000:])] if len(X) > 20_000 else [])]
 frame[["map_x", "map_y"]] = np.vstack(places)
 frame.to_csv(sys.argv[2], index=False)
