@@ -103,3 +103,9 @@ def test_digits():
 @pytest.mark.parametrize("X", [np.ones((50, 3)), np.ones((1, 2)), np.eye(5), np.eye(12, 400)])
 def test_tables_with_nothing_to_split(X):
     assert fit(X).n_clusters_ == 1
+
+
+def test_clean_groups_seldom_lose_rows_to_the_background():
+    draws = [np.random.default_rng(seed).normal(size=(300, 2)) for seed in range(20)]
+    apart = 6 * (np.arange(300) < 100)[:, None]
+    assert sum((fit(X + apart).labels_ < 0).any() for X in draws) <= 1

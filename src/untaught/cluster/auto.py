@@ -76,11 +76,13 @@ class AutoCluster(ClusterMixin, Estimator):
                 cover = fit_cover(sample, islands, int(rng.integers(2**31)))
                 advance()
                 groups, weakest = join_patches(sample, cover, islands)
-                # A handful of rows is a chance clump, or outliers.
+                # A handful of rows is no group. They fall to a neighbor, or to the background.
                 sizes = np.bincount(groups, cover.moments.counts)
                 groups[sizes[groups] < min(_LEAST_GROUP, len(sample) / 20)] = -1
                 if len(set(groups) - {-1}) > 1:
-                    self.patches_, self.patch_groups_ = cover.parameters(), groups
+                    kept = groups >= 0
+                    self.patches_ = cover.only(kept, cover.moments).parameters()
+                    self.patch_groups_, weakest = groups[kept], weakest[kept]
             self.labels_ = self._labels(X)
             if self.patches_:
                 self._number_by_size(weakest)

@@ -10,6 +10,7 @@ from untaught.charts.wording import count
 from untaught.core.arrays import Array
 from untaught.core.errors import InputError
 from untaught.tables.read import Table
+from untaught.tables.spelling import fold
 
 _USUAL_NAMES = {
     "action": "action arm treatment variant offer item itemid shown ad adid",
@@ -78,7 +79,7 @@ def read_log(table: Table, action: str | None, reward: str | None, probability: 
     if outcomes:
         notes.append(f"Not used as context, as likely outcomes: {', '.join(map(repr, outcomes))}.")
 
-    keys = typed.gather(rows).str.to_lowercase()
+    keys = pl.select(fold(pl.lit(typed.gather(rows)))).to_series()
     actions = keys.rank("dense").to_numpy().astype(np.int64) - 1
     first = np.unique(actions, return_index=True)[1]
     if not 2 <= len(first) <= _MAX_ACTIONS:

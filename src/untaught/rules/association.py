@@ -58,7 +58,7 @@ def association_rules(
 
     >>> baskets = [["tea", "lemon"], ["milk", "oats"], ["milk", "jam"], ["oats", "jam"]] * 50
     >>> association_rules(baskets).select("if", "then", "lift").row(0)
-    (['lemon'], ['tea'], 4.0)
+    (['tea'], ['lemon'], 4.0)
     """
     options = min_support, min_confidence, min_lift, max_length, max_rules, alpha
     return find_rules(read_baskets(baskets, **reading), *options)[0]

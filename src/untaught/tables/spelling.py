@@ -88,7 +88,7 @@ def fold(expr: pl.Expr) -> pl.Expr:
     """The key under which spellings of one category match."""
     spaced = expr.str.strip_chars().str.replace_all(r"\s{2,}|[^\S ]", " ")
     # By way of upper case, so that a sharp s matches its capital form, SS.
-    return spaced.str.normalize("NFC").str.to_uppercase().str.to_lowercase()
+    return spaced.str.normalize("NFKC").str.to_uppercase().str.to_lowercase()
 
 
 def shape(text: str) -> str:

@@ -23,6 +23,7 @@ _LARGE = 100_000  # values; so many rows make each step sure, and slow
 _OVERLAP = 0.25  # nats a row; the two halves of one Gaussian gain 0.19 by merging
 _PENALTY = 1.7  # log likelihood that a parameter must earn
 _STRAYS, _STRAYS_BY_GAPS = (0.01, 0.06), (0.2, 0.35)  # the background's first and greatest share
+_BACKGROUND_COST = 6  # in log likelihood
 _CLEAR = 6  # z-score
 _NEGLIGIBLE = 1e-3
 _NEAREST = 6
@@ -88,8 +89,18 @@ def fit_cover(X: Array, islands: Islands, seed: int) -> Cover:
         size = len(cover.islands)
         hopeless = support < best_support - 0.1 * len(X) - 50
         if hopeless or size == len(set(cover.islands)):
-            return _settle(X, _with_best_pull(best), iterations=15)[0]
+            return _finished(X, _with_best_pull(best))
         cover = _merged(_with_best_pull(cover), max(1, size - round(size * _KEPT)), hurried)
+
+
+def _finished(X: Array, cover: Cover) -> Cover:
+    """Settled, and without a slight background that only takes the fringes of clean groups."""
+    cover, likelihood = _settle(X, cover, iterations=15)
+    if not 0.05 < cover.strays < 30:
+        return cover
+    bare = replace(cover, strays=1e-3, most_strays=1e-3)
+    clean, clean_likelihood = _settle(X, bare, iterations=5)
+    return cover if likelihood > clean_likelihood + _BACKGROUND_COST else clean
 
 
 def _first_cover(X: Array, islands: Islands, seed: int) -> Cover:
