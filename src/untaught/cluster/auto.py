@@ -11,7 +11,7 @@ from untaught.cluster.density.valleys import join_patches
 from untaught.cluster.density.view import fit_view
 from untaught.cluster.gaussians import Gaussians
 from untaught.core import progress
-from untaught.core.arrays import Array, refuse_non_finite
+from untaught.core.arrays import Array
 from untaught.core.estimator import Estimator, generator_from
 from untaught.core.model_file import require
 from untaught.core.threads import serial_blas, spans
@@ -62,7 +62,7 @@ class AutoCluster(ClusterMixin, Estimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the groups, and label every row."""
         self._validate_params()
-        X = self._checked(X, reset=True)
+        X = self._finite_rows(X, reset=True)
         rng = generator_from(self.random_state)
         self.n_clusters_, self.separations_ = 1, np.empty(0)
         with progress.task("Finding groups", 4) as advance, serial_blas():
@@ -90,13 +90,7 @@ class AutoCluster(ClusterMixin, Estimator):
 
     def predict(self, X: Any) -> Array:
         """Each row's group, or -1."""
-        return self._labels(self._checked(X, reset=False))
-
-    def _checked(self, X: Any, reset: bool) -> Array:
-        rows: Array = self._checked_rows(X, reset)
-        if not np.isfinite(rows.min()) or not np.isfinite(rows.max()):
-            refuse_non_finite(rows)
-        return rows
+        return self._labels(self._finite_rows(X, reset=False))
 
     def _labels(self, X: Array) -> Array:
         if not self.patches_:

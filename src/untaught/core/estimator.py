@@ -12,7 +12,7 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
-from untaught.core.arrays import Array
+from untaught.core.arrays import Array, refuse_non_finite
 from untaught.core.model_file import Saved
 
 
@@ -33,6 +33,13 @@ class Estimator(Saved, BaseEstimator):
             check_is_fitted(self)
         options = {"dtype": [np.float64, np.float32], "order": "C", **options}
         return validate_data(self, X, reset=reset, ensure_all_finite=False, **options)
+
+    def _finite_rows(self, X: Any, reset: bool) -> Array:
+        """`_checked_rows` for dense rows, where no kernel would notice NaN or infinity."""
+        rows: Array = self._checked_rows(X, reset)
+        if not np.isfinite(rows.min()) or not np.isfinite(rows.max()):
+            refuse_non_finite(rows)
+        return rows
 
 
 def checked_weights(sample_weight: Any, X: Any) -> Array | None:

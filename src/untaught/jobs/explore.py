@@ -14,7 +14,7 @@ from untaught.jobs import arguments, mapping, sentences
 from untaught.jobs.anomalies import about_anomalies, find_anomalies
 from untaught.jobs.describe_columns import describe_columns
 from untaught.jobs.describe_groups import describe_groups
-from untaught.jobs.explore_model import ExploreModel, number_by_size, renumbered
+from untaught.jobs.explore_model import ExploreModel, for_new_rows, number_by_size, renumbered
 from untaught.jobs.findings import Findings
 from untaught.jobs.methods import checked_method
 from untaught.jobs.stability import STABLE
@@ -104,8 +104,9 @@ def explore(
 
     with progress.task("Drawing the map"):
         projection, drawn = mapping.fit_map(map, features, encoder.get_feature_names_out(), seed)
-        model = ExploreModel.keeping(
-            encoder, grouping.clusterer, group_of, detector, projection, clusters, drawn
+        kept = for_new_rows(grouping.clusterer, clusters)
+        model = ExploreModel(
+            encoder, grouping.clusterer, group_of, detector, projection, kept, drawn
         )
         results = model.results(features, alarms, labels)
 

@@ -1,6 +1,6 @@
 """What `explore` learned, ready to label new rows."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -42,34 +42,6 @@ class ExploreModel(Saved):
         self.projection = projection
         self.clusters = clusters
         self.map_summary = map_summary
-
-    @classmethod
-    def keeping(
-        cls,
-        encoder: TableEncoder,
-        clusterer: Any,
-        group_of: Array,
-        detector: AnomalyDetector,
-        projection: Any,
-        clusters: dict[str, Any],
-        map_summary: dict[str, Any],
-    ) -> Self:
-        """A model with only what new rows need: no typical rows, and no spare labels."""
-        if clusters["method"] not in ("kmedoids", "hierarchy"):
-            vars(clusterer).pop("labels_", None)
-        groups = [
-            {key: each[key] for key in ("id", "name", "share")} for each in clusters["groups"]
-        ]
-        kept = {key: clusters[key] for key in ("verdict", "k", "method")}
-        return cls(
-            encoder,
-            clusterer,
-            group_of,
-            detector,
-            projection,
-            kept | {"groups": groups},
-            map_summary,
-        )
 
     def apply(self, rows: Any, **reading: Any) -> pl.DataFrame:
         """The rows of a path or frame, with the result columns of `explore` added."""
@@ -136,6 +108,15 @@ class ExploreModel(Saved):
         require(self.group_of.dtype.kind == "i", "the groups' numbers")
         require(np.array_equal(np.sort(self.group_of), np.arange(k)), "the groups' numbers")
         require([group["id"] for group in self.clusters["groups"]] == [*range(k)], "the groups")
+
+
+def for_new_rows(clusterer: Any, clusters: dict[str, Any]) -> dict[str, Any]:
+    """What a model keeps of the summary's `clusters`: no typical rows. The clusterer loses its
+    labels too, unless it predicts from them."""
+    if clusters["method"] not in ("kmedoids", "hierarchy"):
+        vars(clusterer).pop("labels_", None)
+    groups = [{key: each[key] for key in ("id", "name", "share")} for each in clusters["groups"]]
+    return {key: clusters[key] for key in ("verdict", "k", "method")} | {"groups": groups}
 
 
 def number_by_size(labels: Array, k: int) -> Array:

@@ -9,7 +9,7 @@ from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import check_is_fitted
 
 from untaught.core import progress
-from untaught.core.arrays import Array, refuse_non_finite
+from untaught.core.arrays import Array
 from untaught.core.estimator import Estimator, generator_from
 from untaught.core.model_file import require
 from untaught.core.threads import run_blocks, serial_blas, spans
@@ -89,7 +89,7 @@ class NeighborMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Give every row a place, in `embedding_`."""
         self._validate_params()
-        X, rng = self._checked(X, reset=True), generator_from(self.random_state)
+        X, rng = self._finite_rows(X, reset=True), generator_from(self.random_state)
         sample = rng.choice(len(X), min(len(X), self.max_rows), replace=False)
         self.n_sampled_ = len(sample)
         self._choose_units(X[sample[:_SUMMARY_ROWS]].astype(np.float64))
@@ -115,7 +115,7 @@ class NeighborMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
 
     def transform(self, X: Any) -> Array:
         """Each row's place among its nearest laid-out rows, whichever rows come with it."""
-        X = self._checked(X, reset=False)
+        X = self._finite_rows(X, reset=False)
         result = np.empty((len(X), self._n_features_out))
         self._place(X, np.arange(len(X)), result)
         return result
@@ -127,12 +127,6 @@ class NeighborMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
 
         check_is_fitted(self)
         return Figure(scatter(self.embedding_, labels, title="Neighbor map"), "Neighbor map")
-
-    def _checked(self, X: Any, reset: bool) -> Any:
-        X = self._checked_rows(X, reset)
-        if not np.isfinite(X).all():
-            refuse_non_finite(X)
-        return X
 
     def _choose_units(self, rows: Array) -> None:
         """Medians, so that an outlier does not cost the other rows their digits in float32."""
